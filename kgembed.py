@@ -13,6 +13,7 @@ from kgembed.data.sources import load_graph
 from kgembed.errors import KgembedError, UsageError
 
 if TYPE_CHECKING:
+    from kgembed.alignment.result import Alignment
     from kgembed.extraction.generator import GraphGenerator
     from kgembed.extraction.language_models import LanguageModel
     from kgembed.prediction.inputs import Triples
@@ -20,12 +21,14 @@ if TYPE_CHECKING:
     from kgembed.tuning.search import SearchResult
 
 __all__ = [
+    "Alignment",
     "Graph",
     "GraphGenerator",
     "KgembedError",
     "LanguageModel",
     "TrainedModel",
     "UsageError",
+    "align",
     "compare",
     "evaluate",
     "load_dataset",
@@ -39,6 +42,7 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """Classes whose modules are slow to import."""
     modules = {
+        "Alignment": "alignment.result",
         "GraphGenerator": "extraction.generator",
         "LanguageModel": "extraction.language_models",
         "TrainedModel": "prediction.trained_model",
@@ -121,3 +125,15 @@ def tune(model: str, dataset: "Graph | Triples", study_dir: str | Path | None = 
 
     graph, options = given_graph(dataset, options)
     return search_settings(model, graph, study_dir, **options)
+
+
+def align(
+    left: "Graph | Triples", right: "Graph | Triples | None" = None, method: str | None = None, **options: Any
+) -> "Alignment":
+    """Match the entities of two graphs, or of a DBP15K folder. See the result's `pairs`, `merge` and `evaluate`.
+
+    `options` are the command line's with underscores, such as `encoder=None`, `known=PAIRS` or `left_labels=TABLE`.
+    """
+    from kgembed.alignment.task import align_graphs
+
+    return align_graphs(left, right, method, **options)

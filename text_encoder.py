@@ -20,21 +20,22 @@ class TextEncoder:
     device: str  # for tf.device
 
 
-def load_text_encoder(name: str | Path, device: str | None = None) -> TextEncoder:
+def load_text_encoder(name: str | Path, device: str | None = None, revision: str | None = None) -> TextEncoder:
     """A model by its name on the hub, or from a folder. No code that comes with it is run."""
     device = find_device(device)
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # or it warns in every forked process
     os.environ.setdefault("TF_USE_LEGACY_KERAS", "0")  # transformers would set it to 1, which breaks tf.keras in 2.15
     transformers = require("transformers", "text")
+    source = {"revision": revision or "main", "trust_remote_code": False}
     try:
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        config = transformers.AutoConfig.from_pretrained(name, **source)
         if type(config) not in transformers.TF_MODEL_MAPPING:
             raise KgembedError(f"cannot load {name}: transformers has no TensorFlow version of {config.model_type}")
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
         with tf.device(device), tf.variable_creator_scope(_without_random_start):
             network, loading = transformers.TFAutoModel.from_pretrained(
-                name, config=config, trust_remote_code=False, output_loading_info=True
+                name, config=config, output_loading_info=True, **source
             )
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]

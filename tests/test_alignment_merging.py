@@ -1,0 +1,85 @@
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from alignment_support import entities_of, renamed, sample, world
+from conftest import graph_of
+
+import kgembed
+from kgembed.data.graph import SPLITS
+
+TRIPLES = world()
+SAME = {name: name for name in entities_of(TRIPLES)}
+
+
+def merged(left, right, known=SAME, folder=None, **options):
+    return kgembed.align(left, right, encoder=None, known=known).merge(folder, threshold=1, **options)
+
+
+def named(graph, *splits):
+    return {triple for split in splits or SPLITS for triple in graph.decode(graph.split(split))}
+
+
+def in_splits(triples, seed):
+    shuffled = sample(triples, 1, seed)
+    return graph_of(shuffled[120:], shuffled[:60], shuffled[60:120])
+
+
+def reworded(triples):
+    return [(o, "employs", s) if p == "works for" else (s, p.replace("born in", "P19"), o) for s, p, o in triples]
+
+
+def test_relations_with_other_names_and_directions_are_fused():
+    left, right = sample(TRIPLES, 0.8), sample(TRIPLES, 0.8, 1)
+    assert named(merged(left, reworded(right), folder="both")) == {*left, *right}
+    assert named(kgembed.load_dataset("both")) == {*left, *right}
+    lines = Path("both/renamed.tsv").read_text().splitlines()
+    assert {"relation\tP19\tborn in", "inverse\temploys\tworks for"} < set(lines)
+
+
+def test_what_either_graph_holds_out_is_not_in_train():
+    left, right = in_splits(TRIPLES, 0), in_splits(TRIPLES, 1)
+    right_reworded = graph_of(*(reworded(right.decode(right.split(split))) for split in SPLITS))
+    graph = merged(left, right_reworded)
+    assert named(graph, "test") == named(left, "test") | named(right, "test")
+    assert named(graph, "train") == named(left, "train") & named(right, "train")
+    assert len(named(graph)) == sum(len(graph.split(split)) for split in SPLITS) == len(TRIPLES)
+
+
+@pytest.mark.parametrize("left", [TRIPLES, in_splits(TRIPLES, 0)])
+def test_a_narrower_relation_stays_apart_and_gives_nothing_away(left):
+    narrow = set(sample([each for each in TRIPLES if each[1] == "knows"], 0.35))
+    right = [
+        (s, "married to", o) if (s, p, o) in narrow else (s, p, o)
+        for s, p, o in TRIPLES
+        if p != "knows" or (s, p, o) in narrow
+    ]
+    graph = merged(left, right)
+    assert "married to" in graph.relations.names
+    assert named(graph, "test") & narrow
+    for split in SPLITS:
+        assert {(s, "knows", o) for s, p, o in named(graph, split) if p == "married to"} <= named(graph, split)
+
+
+def test_names_that_mean_different_things_stay_apart():
+    left = [("Paris", "r1", "France"), ("_:b1", "near", "Paris"), ("Paris_2", "near", "France")]
+    right = [("Paris", "r1", "Troy"), ("_:b1", "Near", "France")]
+    graph = merged(left, right, {"France": "France"}, split=False)
+    assert named(graph) == {*left, ("Paris_3", "r1_2", "Troy"), ("_:b1_2", "near", "France")}
+
+
+def test_labels_false_triples_and_axioms_come_along():
+    axiom = ("http://e.org/A", "http://www.w3.org/2000/01/rdf-schema#subClassOf", "http://e.org/B")
+    left, right = graph_of(["ann likes bob", "bob likes cy"]), graph_of(["Ann likes Dee", "Bob likes Dee"])
+    false = {"train": right.encode([("Ann", "likes", "Bob"), ("Dee", "likes", "Ann")])}
+    right = replace(right, false=false, labels={"Ann": "Ann Lee", "Dee": "Dee Dee"}, ontology=[axiom])
+    merged(left, right, {"ann": "Ann", "bob": "Bob"}, "both", split=False)
+    graph = kgembed.load_dataset("both")
+    assert graph.decode(graph.false["train"]) == [("Dee", "likes", "ann")]
+    assert (graph.labels, graph.ontology) == ({"ann": "Ann Lee", "Dee": "Dee Dee"}, [axiom])
+
+
+def test_a_graph_merged_with_its_copy_is_itself(nations):
+    copy = {split: renamed(nations.decode(nations.split(split)), {}) for split in SPLITS}
+    graph = kgembed.align(nations, copy, encoder=None).merge()
+    assert graph.has_same_triples(nations)
