@@ -14,10 +14,13 @@ from kgembed.errors import KgembedError, UsageError
 
 if TYPE_CHECKING:
     from kgembed.alignment.result import Alignment
+    from kgembed.blending.predictors import RulePredictor
     from kgembed.extraction.generator import GraphGenerator
     from kgembed.extraction.language_models import LanguageModel
     from kgembed.prediction.inputs import Triples
+    from kgembed.prediction.predictor import Predictor
     from kgembed.prediction.trained_model import TrainedModel
+    from kgembed.rules.mining.mined import MinedRules
     from kgembed.tuning.search import SearchResult
 
 __all__ = [
@@ -29,10 +32,12 @@ __all__ = [
     "TrainedModel",
     "UsageError",
     "align",
+    "blend",
     "compare",
     "evaluate",
     "load_dataset",
     "load_model",
+    "mine",
     "report",
     "train",
     "tune",
@@ -86,14 +91,37 @@ def load_model(model_dir: str | Path) -> "TrainedModel":
     return TrainedModel.load(Path(model_dir).expanduser())
 
 
-def evaluate(model: "TrainedModel | str | Path", triples: "Triples" = "test", **options: Any) -> dict[str, Any]:
+def mine(
+    dataset: "Graph | TrainedModel | Triples | Mapping[str, Triples]", output: str | Path | None = None, **options: Any
+) -> "MinedRules":
+    """Learn rules from the training triples of a data set, a model or its folder, and write them to `output`, if any.
+
+    `options` are `seconds`, `max_length`, `max_rules`, `constants`, `seed`, `threads`, and those of `load_dataset`.
+    """
+    from kgembed.rules.mining.mined import mine_source
+
+    return mine_source(dataset, output, options)
+
+
+def blend(rules: "MinedRules | str | Path", *models: Any, method: str | None = None) -> "RulePredictor":
+    """Mined rules beside models or their folders, fitted on valid. With no model, or a data set, the rules alone.
+
+    It has a model's `predict`, `predict_many`, `score`, `complete` and `evaluate`, and it can `explain`.
+    `method` is "rerank" (the default) or "weights".
+    """
+    from kgembed.blending.opening import open_blend
+
+    return open_blend(rules, models, method)
+
+
+def evaluate(model: "Predictor | str | Path", triples: "Triples" = "test", **options: Any) -> dict[str, Any]:
     """What `evaluate --json` prints, for a split by its name or for a file, tuples or a DataFrame.
 
     `options` are `by`, `filtered`, `bootstrap`, `sample`, and those for reading a file.
     """
-    from kgembed.reporting.evaluation import Evaluator, open_model
+    from kgembed.reporting.evaluation import Evaluator
 
-    return Evaluator.of(triples, **options)(open_model(model))
+    return Evaluator.of(triples, **options)(load_model(model) if isinstance(model, str | Path) else model)
 
 
 def compare(

@@ -1,11 +1,11 @@
-"""Evaluate a saved model in detail, or compare several."""
+"""Evaluate a saved model, mined rules or their blend in detail, or compare several models."""
 
 import argparse
 import json
 from pathlib import Path
 from typing import Any
 
-from .. import compare, evaluate
+from .. import compare
 from ..data.graph import SPLITS
 from ..errors import choose
 from ..evaluation.breakdowns import BREAKDOWNS
@@ -13,6 +13,7 @@ from ..evaluation.intervals import RESAMPLES
 from ..evaluation.layout import STYLES
 from ..progress import log
 from ..reporting.tables import comparison_tables, evaluation_tables, remarks
+from .blend_options import MODEL_HELP, add_blend_options, open_predictor, uses_rules
 from .data_options import add_rdf_options, add_reading_options, data_options
 from .parsing import Parser
 
@@ -20,12 +21,13 @@ USAGE = "main.py evaluate MODEL_DIR [MODEL_DIR ...] [options]"
 EXAMPLES = """\
   main.py evaluate saved_models/ComplEx-kinship --by relation,kind
   main.py evaluate saved_models/ComplEx-kinship --file new-facts.tsv --json
-  main.py evaluate saved_models/*-kinship* --format latex    mean and deviation of runs that differ only in --seed"""
+  main.py evaluate saved_models/*-kinship* --format latex    mean and deviation of runs that differ only in --seed
+  main.py evaluate saved_models/*-kinship --rules kinship.ppr    one blend of these models and the rules"""
 
 
 def make_parser() -> Parser:
     parser = Parser("evaluate", __doc__, EXAMPLES, USAGE)
-    parser.add_argument("model_dirs", metavar="MODEL_DIR", nargs="+", help="a folder that training wrote")
+    parser.add_argument("model_dirs", metavar="MODEL_DIR", nargs="+", help=MODEL_HELP)
     triples = parser.add_mutually_exclusive_group()
     triples.add_argument("--split", metavar="NAME", help=f"{', '.join(SPLITS)} (default: test)")
     triples.add_argument("--file", type=Path, help="evaluate the triples of this table or RDF file")
@@ -40,22 +42,27 @@ def make_parser() -> Parser:
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--format", metavar="NAME", help=f"{', '.join(STYLES)} (default: text; markdown for several)")
     output.add_argument("--json", action="store_true", help="print all figures as JSON")
+    add_blend_options(parser, more_models=False, explains=False)
     add_reading_options(parser)
     add_rdf_options(parser)
     return parser
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..reporting.evaluation import Evaluator
+
     folders = arguments.model_dirs
-    style = choose("format", arguments.format or ("markdown" if len(folders) > 1 else "text"), STYLES)
+    is_one = len(folders) == 1 or arguments.blend or uses_rules(arguments, folders)
+    style = choose("format", arguments.format or ("text" if is_one else "markdown"), STYLES)
     triples = arguments.file or choose("split", arguments.split or "test", SPLITS)
     options = {name: getattr(arguments, name) for name in ("filtered", "bootstrap", "sample")} | data_options(arguments)
     if arguments.by:
         options["by"] = ",".join(arguments.by).split(",")
 
     document: dict[str, Any]
-    if len(folders) == 1:
-        document = evaluate(folders[0], triples, **options)
+    if is_one:
+        evaluator = Evaluator.of(triples, **options)  # it may refuse the call, and a blend can take long to open
+        document = evaluator(open_predictor(arguments, folders))
         tables, notes = evaluation_tables(document), remarks(document)
     else:
         rows = compare(folders, triples, **options)

@@ -1,26 +1,39 @@
 """Give the best answers for a missing subject, relation or object."""
 
 import argparse
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError
+from .blend_options import MODEL_HELP, add_blend_options, explanations
 from .data_options import add_reading_options, data_options
 from .parsing import Parser
-from .results import give_json, give_records, give_table, model_parser, note_if_uncalibrated, open_model, wants_json
+from .results import (
+    Record,
+    as_plain,
+    as_records,
+    check_table_output,
+    give_json,
+    give_records,
+    model_parser,
+    open_model,
+    wants_json,
+)
 
 if TYPE_CHECKING:
-    from ..prediction.predict import Answers
+    from ..prediction.predict import Answers, Prediction
 
 EXAMPLES = """\
   main.py predict saved_models/ComplEx-UMLS virus causes '?'
   main.py predict saved_models/ComplEx-UMLS virus '?' cell --top 3 --json
-  main.py predict saved_models/ComplEx-UMLS --queries queries.tsv -o answers.tsv"""
+  main.py predict saved_models/ComplEx-UMLS --queries queries.tsv -o answers.tsv
+  main.py predict saved_models/ComplEx-UMLS virus causes '?' --rules umls.ppr --explain"""
+SLOTS = ("subject", "relation", "object")
 
 
 def make_parser() -> Parser:
-    parser = model_parser("predict", __doc__, EXAMPLES)
+    parser = model_parser("predict", __doc__, EXAMPLES, model=MODEL_HELP)
     parser.add_argument("query", nargs="*", metavar="SUBJECT RELATION OBJECT", help="one of the three is ?")
     parser.add_argument("--queries", type=Path, metavar="FILE", help="a table of such queries instead, one a row")
     parser.add_argument("-k", "--top", type=int, default=10, metavar="K", help="answers a query (default: 10)")
@@ -28,6 +41,7 @@ def make_parser() -> Parser:
         "--hide", choices=("all", "train", "none"), default="all", help="the known facts to leave out (default: all)"
     )
     parser.add_argument("--candidates", type=Path, metavar="FILE", help="choose among these names, one a line")
+    add_blend_options(parser)
     add_reading_options(parser)
     return parser
 
@@ -36,19 +50,23 @@ def run(arguments: argparse.Namespace) -> None:
     reading = data_options(arguments)
     _check_call(arguments, reading)
     options = {"top": arguments.top, "hide": arguments.hide, "candidates": _read_candidates(arguments.candidates)}
-    model = open_model(arguments, arguments.queries, arguments.candidates)
-    note_if_uncalibrated(model)
+    check_table_output(arguments, arguments.queries, arguments.candidates)
+    model = open_model(arguments)
     labels = ["label"] if model.graph.labels else []
     columns = ["rank", "subject", "relation", "object", *labels, "score", "probability", "known"]
+
+    def records(query: Sequence[str], predictions: Sequence["Prediction"]) -> Iterable[Record]:
+        return as_records(predictions, explanations(arguments, model, predictions, SLOTS[query.index("?")]))
+
     if not arguments.queries:
-        give_records(arguments, model.predict(*arguments.query, **options), columns)
+        give_records(arguments, records(arguments.query, model.predict(*arguments.query, **options)), columns)
         return
     answers = model.predict_many(arguments.queries, **options, **reading)
+    found = ((each, list(records(each.query, each.predictions))) for each in answers)
     if wants_json(arguments):
-        documents = [each._asdict() | {"predictions": [one._asdict() for one in each.predictions]} for each in answers]
-        give_json(arguments.output, documents)
+        give_json(arguments.output, [each._asdict() | {"predictions": list(map(as_plain, own))} for each, own in found])
     else:
-        give_table(arguments.output, ["query", *columns, "unknown"], _rows(answers, columns))
+        give_records(arguments, _numbered(found), ["query", *columns, "unknown"])
 
 
 def _check_call(arguments: argparse.Namespace, reading: dict[str, Any]) -> None:
@@ -69,9 +87,8 @@ def _read_candidates(path: Path | None) -> list[str] | None:
     return read_names(path)
 
 
-def _rows(answers: Sequence["Answers"], columns: Sequence[str]) -> Iterator[list[Any]]:
+def _numbered(found: Iterable[tuple["Answers", list[Record]]]) -> Iterator[Record]:
     """A query without answers still gets a row."""
-    for number, (query, predictions, unknown) in enumerate(answers, start=1):
-        bare = dict(zip(("subject", "relation", "object"), query, strict=True))
-        for values in [prediction._asdict() for prediction in predictions] or [bare]:
-            yield [number, *map(values.get, columns), unknown]
+    for number, (answers, records) in enumerate(found, start=1):
+        for record in records or [dict(zip(SLOTS, answers.query, strict=True))]:
+            yield record | {"query": number, "unknown": answers.unknown}

@@ -25,13 +25,14 @@ class MetricsTable:
         self._copy = copy
         self._has_header = False
 
-    def add(self, split: str, epoch: int, metrics: Mapping[str, float], loss: float | None = None) -> None:
+    def add(self, split: str, epoch: int | None, metrics: Mapping[str, float], loss: float | None = None) -> None:
         if not self._has_header:
             self._print(_HEADER)
             self._has_header = True
         self._print(
-            f"{split:<6}{epoch:>6}{'-' if loss is None else f'{loss:.4f}':>10}{metrics['mrr']:>8.4f}"
-            f"{metrics['hits@1']:>8.4f}{metrics['hits@3']:>8.4f}{metrics['hits@10']:>9.4f}{metrics['mr']:>11.1f}"
+            f"{split:<6}{'-' if epoch is None else epoch:>6}{'-' if loss is None else f'{loss:.4f}':>10}"
+            f"{metrics['mrr']:>8.4f}{metrics['hits@1']:>8.4f}{metrics['hits@3']:>8.4f}{metrics['hits@10']:>9.4f}"
+            f"{metrics['mr']:>11.1f}"
         )
 
     def add_epoch(self, record: Mapping[str, Any]) -> None:

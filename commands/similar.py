@@ -2,8 +2,9 @@
 
 import argparse
 
+from .. import load_model
 from .parsing import Parser
-from .results import give_records, model_parser, open_model
+from .results import as_records, check_table_output, give_records, model_parser
 
 EXAMPLES = """\
   main.py similar saved_models/ComplEx-UMLS virus
@@ -19,6 +20,7 @@ def make_parser() -> Parser:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = open_model(arguments)
+    check_table_output(arguments)
+    model = load_model(arguments.model_dir)
     neighbours = model.similar(arguments.name, top=arguments.top, relations=arguments.relations)
-    give_records(arguments, neighbours, ["name", *(["label"] if model.graph.labels else []), "similarity"])
+    give_records(arguments, as_records(neighbours), ["name", *(["label"] if model.graph.labels else []), "similarity"])

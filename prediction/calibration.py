@@ -1,7 +1,8 @@
 """All that turns a model's scores into probabilities. It is fitted on valid, and never sees test."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -12,25 +13,39 @@ from .new_facts import FactCalibration
 from .shares import fit_shares
 
 if TYPE_CHECKING:
-    from .trained_model import TrainedModel
+    from .predictor import Predictor
+
+
+PARTS = (*SLOT_NAMES, "triples", "new_facts")
+
+
+class Calibrated(Protocol):
+    @property
+    def answers(self) -> Mapping[str, Curve]:
+        """For `predict`, by the name of the slot."""
+
+    @property
+    def triples(self) -> Regression | None:
+        """For `score`."""
+
+    @property
+    def new_facts(self) -> FactCalibration | None:
+        """For `complete`."""
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    answers: dict[str, Curve]  # for `predict`, by the name of the slot
-    triples: Regression | None  # for `score`
-    new_facts: FactCalibration | None  # for `complete`
+    answers: dict[str, Curve]
+    triples: Regression | None
+    new_facts: FactCalibration | None
 
     @classmethod
-    def fit(cls, model: "TrainedModel") -> "Calibration | None":
+    def fit(cls, model: "Predictor") -> "Calibration | None":
         """None if valid has no triple that the model has not learned."""
-        valid = model.graph.valid[~model.facts.learned.contains(model.graph.valid)]
-        if not len(valid):
+        if not len(valid := model.facts.unlearned_valid):
             return None
         random = np.random.default_rng(0)
-        answers = {name: fit_shares(model, valid, slot, random) for slot, name in enumerate(SLOT_NAMES)}
-        triples = classification.fit_triples(model, valid, random)
-        return cls(answers, triples, new_facts.fit_new_facts(model, valid, random))
+        return cls._of({name: fit_part(name, model, valid, random) for name in PARTS})
 
     def for_relations(self, count: int) -> "Calibration":
         """For a graph that has grown to `count` relations. A new one is treated as the average of the old."""
@@ -43,25 +58,42 @@ class Calibration:
         return Calibration(self.answers, self.triples and widened(self.triples), facts)
 
     def as_json(self) -> dict[str, Any]:
-        return _plain(self)
+        return plain(self)
 
     @classmethod
     def from_json(cls, content: dict[str, Any], relation_count: int) -> "Calibration":
         """Raises ValueError, KeyError or TypeError if the content is not that of a model with so many relations."""
-        triples, facts = content["triples"], content["new_facts"]
-        if triples is not None:
-            triples = _regression(triples, classification.FEATURE_COUNT, relation_count)
-        if facts is not None:
-            regression = _regression(facts["regression"], new_facts.FEATURE_COUNT, relation_count)
-            facts = FactCalibration(regression, _curve(facts["curve"]))
-        return cls({name: _curve(content["answers"][name]) for name in SLOT_NAMES}, triples, facts)
+        parts = content["answers"] | {name: content[name] for name in PARTS if name not in SLOT_NAMES}
+        return cls._of({name: read_part(name, parts[name], relation_count) for name in PARTS})
+
+    @classmethod
+    def _of(cls, parts: dict[str, Any]) -> "Calibration":
+        return cls({name: parts[name] for name in SLOT_NAMES}, parts["triples"], parts["new_facts"])
 
 
-def _plain(value: Any) -> Any:
+def fit_part(name: str, model: "Predictor", valid: np.ndarray, random: np.random.Generator) -> Any:
+    if name in SLOT_NAMES:
+        return fit_shares(model, valid, SLOT_NAMES.index(name), random)
+    return (classification.fit_triples if name == "triples" else new_facts.fit_new_facts)(model, valid, random)
+
+
+def read_part(name: str, content: Any, relation_count: int) -> Any:
+    """From what `plain` made of it."""
+    if name in SLOT_NAMES:
+        return _curve(content)
+    if content is None:
+        return None
+    if name == "triples":
+        return _regression(content, classification.FEATURE_COUNT, relation_count)
+    regression = _regression(content["regression"], new_facts.FEATURE_COUNT, relation_count)
+    return FactCalibration(regression, _curve(content["curve"]))
+
+
+def plain(value: Any) -> Any:
     if is_dataclass(value):
         value = {field.name: getattr(value, field.name) for field in fields(value)}
     if isinstance(value, dict):
-        return {name: _plain(part) for name, part in value.items()}
+        return {name: plain(part) for name, part in value.items()}
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 

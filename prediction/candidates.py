@@ -15,15 +15,14 @@ from ..data.known import KnownTriples
 from ..data.vocabulary import Vocabulary
 from ..errors import KgembedError
 from ..evaluation.queries import chunk_size, in_chunks
-from ..models.scorer import QUERIES_AT_ONCE
 from ..training.stream import unmarked
 
 if TYPE_CHECKING:
-    from .trained_model import TrainedModel
+    from .predictor import Predictor
 
 SUBJECT, RELATION, OBJECT = range(3)
 SLOT_NAMES = ("subject", "relation", "object")
-CACHED_CELLS = 2**16
+CACHED_CELLS, TRIPLES_AT_ONCE = 2**16, 2**14
 
 Cells = tuple[np.ndarray, np.ndarray]  # rows and columns of a sheet
 
@@ -93,7 +92,7 @@ def distinct_queries(triples: np.ndarray, slot: int) -> np.ndarray:
     return np.unique(triples * (np.arange(3) != slot), axis=0)
 
 
-def score_sheets(model: "TrainedModel", queries: np.ndarray, slot: int) -> Iterator[Sheet]:
+def score_sheets(model: "Predictor", queries: np.ndarray, slot: int) -> Iterator[Sheet]:
     """The sheets of queries [n, 3], in any order."""
     if not len(queries):
         return
@@ -104,22 +103,21 @@ def score_sheets(model: "TrainedModel", queries: np.ndarray, slot: int) -> Itera
         yield Sheet(slot, numbers, queries[numbers], scores)
 
 
-def _entity_scores(model: "TrainedModel", queries: np.ndarray, slot: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _entity_scores(model: "Predictor", queries: np.ndarray, slot: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     relation_count = len(model.graph.relations)
     anchors, relations = _anchors_and_relations(queries, slot, relation_count)
-    can_mix = model.scorer.reciprocal or slot == OBJECT
+    can_mix = model.mixes_relations or slot == OBJECT
     group_count = 1 if can_mix else len(np.unique(relations))
     # A third of a ranking's chunk, which is small enough for the allocator to reuse: new pages cost more than sums.
     size = chunk_size(3 * len(model.graph.entities), -(-len(queries) // group_count))
     for numbers in in_chunks(relations, relation_count, size, can_mix):
         filled, real = unmarked(numbers), np.count_nonzero(numbers >= 0)
-        # Not traced: that would take longer than answering one query, and gains nothing on a full sheet.
-        yield numbers[:real], model.scorer.answers(anchors[filled], relations[filled]).numpy()[:real]
+        yield numbers[:real], model.answer_scores(anchors[filled], relations[filled])[:real]
 
 
-def _relation_scores(model: "TrainedModel", queries: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def _relation_scores(model: "Predictor", queries: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     relation_count = len(model.graph.relations)
-    size = max(1, 8 * QUERIES_AT_ONCE // relation_count)
+    size = max(1, TRIPLES_AT_ONCE // relation_count)
     for numbers in np.split(np.arange(len(queries)), range(size, len(queries), size)):
         triples = _with_each_relation(queries[numbers], relation_count)
         yield numbers, model.score_ids(triples.reshape(-1, 3)).reshape(len(numbers), relation_count)

@@ -11,7 +11,7 @@ from .candidates import OBJECT, RELATION, SUBJECT, score_sheets
 from .fitting import Regression
 
 if TYPE_CHECKING:
-    from .trained_model import TrainedModel
+    from .predictor import Predictor
 
 FEATURE_COUNT = 9
 MOST_ENTITIES_FOR_MASSES = 5000  # a query's mass costs a score for every entity
@@ -20,7 +20,7 @@ FEWEST_TRUE_NEGATIVES = 20
 CORRUPTION_TRIES = 20
 
 
-def triple_probabilities(model: "TrainedModel", triples: np.ndarray, scores: np.ndarray) -> np.ndarray | None:
+def triple_probabilities(model: "Predictor", triples: np.ndarray, scores: np.ndarray) -> np.ndarray | None:
     """[n, 3], [n] -> [n], or None if the model has no calibration for triples."""
     if not (model.calibration and model.calibration.triples):
         return None
@@ -29,7 +29,7 @@ def triple_probabilities(model: "TrainedModel", triples: np.ndarray, scores: np.
     return expit(regression(features, triples[:, RELATION]))
 
 
-def _features(model: "TrainedModel", triples: np.ndarray, scores: np.ndarray, with_masses: bool) -> np.ndarray:
+def _features(model: "Predictor", triples: np.ndarray, scores: np.ndarray, with_masses: bool) -> np.ndarray:
     """The score and, for the triple's two queries, how many answers they have already and how their others score.
 
     A second birthplace is unlikely, and a high score says little where every candidate gets one.
@@ -39,7 +39,7 @@ def _features(model: "TrainedModel", triples: np.ndarray, scores: np.ndarray, wi
     return np.column_stack([scores, *(counts > 0), *counts, *counts**2, *masses])
 
 
-def _log_masses(model: "TrainedModel", triples: np.ndarray, slot: int) -> np.ndarray:
+def _log_masses(model: "Predictor", triples: np.ndarray, slot: int) -> np.ndarray:
     """log Σ exp(score) over the candidates that train lacks, for each triple's query."""
     queries, numbers = np.unique(triples * (np.arange(3) != slot), axis=0, return_inverse=True)
     log_masses = np.empty(len(queries))
@@ -49,7 +49,7 @@ def _log_masses(model: "TrainedModel", triples: np.ndarray, slot: int) -> np.nda
     return log_masses[numbers]
 
 
-def fit_triples(model: "TrainedModel", valid: np.ndarray, random: np.random.Generator) -> Regression | None:
+def fit_triples(model: "Predictor", valid: np.ndarray, random: np.random.Generator) -> Regression | None:
     """Fit against valid's false triples, or else corrupted ones. None if there can be no false triple."""
     graph, true = model.graph, random.permutation(valid)[:MOST_TRIPLES]
     false = random.permutation(graph.false.get("valid", valid[:0]))[:MOST_TRIPLES]

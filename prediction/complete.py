@@ -14,7 +14,7 @@ from .new_facts import FactCalibration
 from .open_queries import OpenQueries, OpenSheet
 
 if TYPE_CHECKING:
-    from .trained_model import TrainedModel
+    from .predictor import Predictor
 
 DEFAULT_TOP, MOST_FACTS = 100, 5_000_000
 MOST_PROBABLE = 0.95  # the sample that the fit takes cannot vouch for more
@@ -50,7 +50,7 @@ class _Best:
 
 
 def find_new_facts(
-    model: "TrainedModel", threshold: float | None, top: int | None, relations: Sequence[str] | None, hide: str
+    model: "Predictor", threshold: float | None, top: int | None, relations: Sequence[str] | None, hide: str
 ) -> list[NewFact]:
     """Best first. Without a calibration, they are ordered by score."""
     graph, calibration = model.graph, model.calibration.new_facts if model.calibration else None
@@ -110,7 +110,7 @@ def _share_in_valid(graph: Graph, calibration: FactCalibration) -> float:
     return max(0.5, calibration.curve.ceiling)
 
 
-def _open_sheets(model: "TrainedModel", relations: np.ndarray) -> Iterator[OpenSheet]:
+def _open_sheets(model: "Predictor", relations: np.ndarray) -> Iterator[OpenSheet]:
     queries = OpenQueries(model)
     total = sum(np.count_nonzero(queries.affinities(relation)) for relation in relations)
     with progress_bar(total=total, desc="completing", unit=" queries") as bar:

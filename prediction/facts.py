@@ -27,6 +27,11 @@ class Facts:
         return self._graph.known("train")
 
     @cached_property
+    def unlearned_valid(self) -> np.ndarray:
+        """What fits may use."""
+        return self._graph.valid[~self.learned.contains(self._graph.valid)]
+
+    @cached_property
     def others(self) -> dict[str, KnownTriples]:
         """The held-out triples, and those known to be false."""
         graph = self._graph
@@ -57,4 +62,4 @@ class Facts:
 
     def _query_keys(self, triples: np.ndarray) -> np.ndarray:
         queries = both_directions(triples, len(self._graph.relations))
-        return queries[..., 1] * np.int64(len(self._graph.entities)) + queries[..., 0]
+        return queries[..., 1].astype(np.int64) * len(self._graph.entities) + queries[..., 0]

@@ -1,16 +1,11 @@
 """Reading a model folder. It holds arrays and JSON, never code, and nothing in it is trusted."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ..data.files import read_json
 from ..data.graph import SPLITS, Graph
-from ..data.storage import NAMES, TRIPLES, load_saved_graph
 from ..errors import KgembedError
 from ..evaluation.metrics import RANK_METRICS, Metrics
 from ..models.catalogue import model_class, model_names
@@ -18,6 +13,7 @@ from ..training.large_arrays import Keep, read_large
 from ..training.parameters import Weights, build_model, network_variables
 from ..training.settings import OPTIONS, Settings, check_options
 from .calibration import Calibration
+from .stored_graph import expect, reading
 
 FORMAT_VERSION = 1
 DESCRIPTION, WEIGHTS, METRICS, CALIBRATION = "model.json", "weights.npz", "metrics.json", "calibration.json"
@@ -27,70 +23,55 @@ def read_settings(folder: Path) -> Settings:
     if not (folder / DESCRIPTION).is_file():
         cause = f"it has no {DESCRIPTION}" if folder.is_dir() else "there is no such folder"
         raise KgembedError(f"{folder} holds no saved model: {cause}")
-    with _reading(folder, DESCRIPTION):
+    with reading(folder, DESCRIPTION):
         description = read_json(folder / DESCRIPTION)
         version = description["format"]
-        _expect(type(version) is int and version > 0, f"{version!r} is not a format version")
+        expect(type(version) is int and version > 0, f"{version!r} is not a format version")
     if version > FORMAT_VERSION:
         raise KgembedError(f"{folder} has format {version}, from a newer kgembed: upgrade to open it")
-    with _reading(folder, DESCRIPTION):
+    with reading(folder, DESCRIPTION):
         values = description["settings"]
         settings = Settings(**values | check_options({name: values[name] for name in values if name in OPTIONS}))
-        _expect(None not in (settings.dim, settings.reciprocal, settings.filtered), "some settings are missing")
+        expect(None not in (settings.dim, settings.reciprocal, settings.filtered), "some settings are missing")
     if settings.model not in model_names():
         raise KgembedError(f"{folder} holds a {settings.model} model, and models/ has no file for it")
     return settings
 
 
-def read_graph(folder: Path) -> Graph:
-    with _reading(folder, f"{NAMES} or {TRIPLES}"):
-        graph = load_saved_graph(folder)
-        texts = chain([graph.name], graph.entities, graph.relations, *graph.labels.items(), *graph.ontology)
-        _expect(set(map(type, texts)) == {str}, "a name or label is not text")
-        for names in (graph.entities, graph.relations):
-            _expect(len(set(names)) == len(names), "a name is listed twice")
-        counts = [len(graph.entities), len(graph.relations), len(graph.entities)]
-        for triples in (graph.train, graph.valid, graph.test, *graph.false.values()):
-            _expect(triples.dtype == np.int32 and triples.shape[1:] == (3,), "triples are not rows of three int32 ids")
-            _expect(not len(triples) or (triples.min() >= 0 and (triples < counts).all()), "an id has no name")
-        _expect(len(graph.train) > 0, "train is empty")
-    return graph
-
-
 def read_weights(folder: Path, settings: Settings, graph: Graph, keep: Keep | None = None) -> tuple[Weights, int]:
     """The weights, and their epoch. `keep` says where the entities go, if not into a plain array."""
-    with _reading(folder, WEIGHTS):
+    with reading(folder, WEIGHTS):
         with np.load(folder / WEIGHTS, allow_pickle=False) as arrays:
             weights = {name: arrays[name] for name in arrays if name != "entities" or not keep}
         if keep:
             weights["entities"] = read_large(folder / WEIGHTS, "entities", keep)
         epoch = int(weights.pop("epoch"))
         # Asked first, since a model with a network takes memory that grows with dim.
-        _expect(settings.dim <= weights["entities"].shape[-1], f"its vectors are shorter than {DESCRIPTION} says")
-    with _reading(folder, DESCRIPTION):
+        expect(settings.dim <= weights["entities"].shape[-1], f"its vectors are shorter than {DESCRIPTION} says")
+    with reading(folder, DESCRIPTION):
         shapes = _shapes(settings, graph)
-    with _reading(folder, WEIGHTS):
+    with reading(folder, WEIGHTS):
         for name, shape in shapes.items():
             array = weights[name]
-            _expect(array.shape == shape, f"{name} has shape {array.shape}, and the other files call for {shape}")
-            _expect(array.dtype == np.float32, f"{name} holds {array.dtype}, not float32")
-            _expect(is_finite(array), f"{name} holds NaN or infinity")
+            expect(array.shape == shape, f"{name} has shape {array.shape}, and the other files call for {shape}")
+            expect(array.dtype == np.float32, f"{name} holds {array.dtype}, not float32")
+            expect(is_finite(array), f"{name} holds NaN or infinity")
     return weights, epoch
 
 
 def read_metrics(folder: Path) -> dict[str, Metrics]:
-    with _reading(folder, METRICS):
+    with reading(folder, METRICS):
         recorded = read_json(folder / METRICS) if (folder / METRICS).is_file() else {}
         metrics = {split: values for split, values in recorded.items() if split in SPLITS}
         numbers = [values[name] for values in metrics.values() for name in (*RANK_METRICS, "triples")]
-        _expect(all(isinstance(number, int | float) for number in numbers), "a metric is not a number")
+        expect(all(isinstance(number, int | float) for number in numbers), "a metric is not a number")
     return metrics
 
 
 def read_calibration(folder: Path, graph: Graph) -> Calibration | None:
     if not (folder / CALIBRATION).is_file():
         return None
-    with _reading(folder, CALIBRATION):
+    with reading(folder, CALIBRATION):
         return Calibration.from_json(read_json(folder / CALIBRATION), len(graph.relations))
 
 
@@ -107,23 +88,3 @@ def _shapes(settings: Settings, graph: Graph) -> dict[str, tuple[int, ...]]:
         "relations": (len(graph.relations) * (2 if settings.reciprocal else 1), model.relation_width),
         "offset": (),
     } | {name: tuple(variable.shape) for name, variable in network_variables(model).items()}
-
-
-def _expect(condition: Any, problem: str) -> None:
-    if not condition:
-        raise ValueError(problem)
-
-
-@contextmanager
-def _reading(folder: Path, name: str) -> Iterator[None]:
-    try:
-        yield
-    except MemoryError as error:
-        raise KgembedError(f"{name} in {folder} does not fit in memory, or is damaged") from error
-    except PermissionError:
-        raise
-    except Exception as error:  # zipfile, zlib, NumPy and json have a dozen kinds of error for a broken file
-        cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
-        if "pickle" in cause:  # NumPy would advise allowing it
-            cause = "it is not a file of plain arrays"
-        raise KgembedError(f"the model in {folder} is damaged: {name}: {cause}") from error

@@ -15,7 +15,7 @@ from .open_queries import QUERY_FEATURE_COUNT, OpenQueries
 from .shares import MOST_QUERIES, Cases, affordable_queries, sample_cases
 
 if TYPE_CHECKING:
-    from .trained_model import TrainedModel
+    from .predictor import Predictor
 
 FEATURE_COUNT = 1 + QUERY_FEATURE_COUNT
 LEAST_SLOPE = 0.01
@@ -34,7 +34,7 @@ class FactCalibration:
         return self.regression.slopes[relations, 0], shifts
 
 
-def fit_new_facts(model: "TrainedModel", valid: np.ndarray, random: np.random.Generator) -> FactCalibration | None:
+def fit_new_facts(model: "Predictor", valid: np.ndarray, random: np.random.Generator) -> FactCalibration | None:
     """None if valid answers no open query."""
     queries, true = OpenQueries(model), model.facts.index(valid)
     subjects, relations, affinities, query_weights = _sample_queries(model, queries, valid, random)
@@ -54,7 +54,7 @@ def fit_new_facts(model: "TrainedModel", valid: np.ndarray, random: np.random.Ge
 
 
 def _sample_queries(
-    model: "TrainedModel", queries: OpenQueries, valid: np.ndarray, random: np.random.Generator
+    model: "Predictor", queries: OpenQueries, valid: np.ndarray, random: np.random.Generator
 ) -> list[np.ndarray]:
     """Subjects, relations, affinities and weights. Valid's queries are drawn evenly, and the others by importance."""
     answered = distinct_queries(valid, OBJECT)

@@ -9,7 +9,7 @@ from scipy.sparse import coo_array
 from .candidates import OBJECT, RELATION, SUBJECT, Sheet, score_sheets
 
 if TYPE_CHECKING:
-    from .trained_model import TrainedModel
+    from .predictor import Predictor
 
 QUERY_FEATURE_COUNT = 5
 LEAST_AFFINITY = 0.01
@@ -29,7 +29,7 @@ class OpenQueries:
     its roles of p's share of the subject roles that go with that one.
     """
 
-    def __init__(self, model: "TrainedModel") -> None:
+    def __init__(self, model: "Predictor") -> None:
         self._model, graph = model, model.graph
         count = len(graph.relations)
         anchors, roles = model.facts.learned.queries().T

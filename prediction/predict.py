@@ -14,7 +14,7 @@ from .names import check_count, ids_of, unknown_slots, warn_of_strange_names
 from .shares import log_odds
 
 if TYPE_CHECKING:
-    from .trained_model import TrainedModel
+    from .predictor import Predictor
 
 
 class Prediction(NamedTuple):
@@ -35,7 +35,7 @@ class Answers(NamedTuple):
 
 
 def answer_queries(
-    model: "TrainedModel",
+    model: "Predictor",
     queries: Sequence[NamedTriple],
     slots: np.ndarray,
     top: int,
@@ -65,7 +65,7 @@ def answer_queries(
 
 
 def _predictions(
-    model: "TrainedModel", sheet: Sheet, top: int, hidden: Sequence[KnownTriples], excluded: np.ndarray
+    model: "Predictor", sheet: Sheet, top: int, hidden: Sequence[KnownTriples], excluded: np.ndarray
 ) -> Iterator[tuple[int, Prediction]]:
     # Shares are taken as in the fit, so that an answer's probability does not depend on what else is shown.
     learned = sheet.cells(model.facts.learned)

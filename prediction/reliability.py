@@ -10,7 +10,7 @@ from .classification import balanced, corrupted, triple_probabilities
 from .shares import log_odds
 
 if TYPE_CHECKING:
-    from .trained_model import TrainedModel
+    from .predictor import Predictor
 
 BINS = 10
 
@@ -33,7 +33,7 @@ def reliability(probabilities: np.ndarray, is_true: np.ndarray, weights: np.ndar
 
 
 def classification_metrics(
-    model: "TrainedModel", triples: np.ndarray, false: np.ndarray | None = None
+    model: "Predictor", triples: np.ndarray, false: np.ndarray | None = None
 ) -> dict[str, Any] | None:
     """How `score` tells true `triples` [n, 3] from `false` ones, or else from one corruption of each.
 
@@ -66,7 +66,7 @@ def classification_metrics(
 
 
 def answer_reliability(
-    model: "TrainedModel", triples: np.ndarray, top: int = 10, most_queries: int = 2000
+    model: "Predictor", triples: np.ndarray, top: int = 10, most_queries: int = 2000
 ) -> dict[str, Any] | None:
     """How `predict`'s probabilities hold on the `top` answers to a sample of the triples' queries, in each direction.
 

@@ -8,7 +8,7 @@ from .classification import triple_probabilities
 from .names import unknown_slots, warn_of_strange_names
 
 if TYPE_CHECKING:
-    from .trained_model import TrainedModel
+    from .predictor import Predictor
 
 
 class ScoredTriple(NamedTuple):
@@ -21,7 +21,7 @@ class ScoredTriple(NamedTuple):
     unknown: tuple[str, ...]  # which of subject, relation and object the graph lacks
 
 
-def score_triples(model: "TrainedModel", triples: Sequence[NamedTriple]) -> list[ScoredTriple]:
+def score_triples(model: "Predictor", triples: Sequence[NamedTriple]) -> list[ScoredTriple]:
     """One result for each triple, in order."""
     all_ids = model.graph.encode(triples)
     ids = all_ids[(all_ids >= 0).all(axis=1)]

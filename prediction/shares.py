@@ -12,7 +12,7 @@ from .candidates import RELATION, Sheet, distinct_queries, places, score_sheets,
 from .fitting import Curve
 
 if TYPE_CHECKING:
-    from .trained_model import TrainedModel
+    from .predictor import Predictor
 
 # What one fit may cost. A relation's score is a whole triple's, whereas entities share a matrix product.
 ENTITY_SCORES, RELATION_SCORES = 2**25, 2**14
@@ -39,13 +39,13 @@ def log_odds(log_shares: np.ndarray) -> np.ndarray:
     return below_one - np.log(-np.expm1(below_one))
 
 
-def affordable_queries(model: "TrainedModel", slot: int) -> int:
+def affordable_queries(model: "Predictor", slot: int) -> int:
     """Fits sample queries, not triples: a true answer that was left out would count as a false one."""
     count = (RELATION_SCORES if slot == RELATION else ENTITY_SCORES) // len(vocabulary_of(model.graph, slot))
-    return min(max(count, FEWEST_QUERIES), MOST_QUERIES, model.settings.valid_sample or MOST_QUERIES)
+    return min(max(count, FEWEST_QUERIES), MOST_QUERIES, model.sample_size("valid") or MOST_QUERIES)
 
 
-def fit_shares(model: "TrainedModel", valid: np.ndarray, slot: int, random: np.random.Generator) -> Curve:
+def fit_shares(model: "Predictor", valid: np.ndarray, slot: int, random: np.random.Generator) -> Curve:
     """The curve from `log_odds` of a candidate's share to the probability that it is in `valid`."""
     queries = random.permutation(distinct_queries(valid, slot))[: affordable_queries(model, slot)]
     true, parts = model.facts.index(valid), []

@@ -2,7 +2,6 @@
 
 import gc
 import shutil
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,28 +10,25 @@ from typing import Any
 import numpy as np
 
 from ..data.files import replace_file, write_json
-from ..data.graph import SPLITS, Graph
+from ..data.graph import Graph
+from ..data.known import KnownTriples
 from ..data.storage import save_graph
-from ..errors import KgembedError, UsageError, choose
-from ..evaluation.metrics import Metrics, summarise
-from ..evaluation.ranking import rank_with_model
+from ..errors import KgembedError, UsageError
+from ..evaluation.metrics import Metrics
+from ..evaluation.ranking import filtered_and_raw_ranks
 from ..models.scorer import QUERIES_AT_ONCE, Scorer
 from ..training.parameters import Weights, build_scorer
 from ..training.settings import Settings
 from . import folder as stored
 from .calibration import Calibration
-from .complete import NewFact, find_new_facts
 from .export import export_vectors
-from .facts import Facts
-from .inputs import Triples, checked_query, name_list, read_queries, read_triples
-from .names import check_count
-from .predict import Answers, Prediction, answer_queries
-from .score import ScoredTriple, score_triples
+from .predictor import Predictor
 from .similar import Neighbour, find_similar
+from .stored_graph import read_graph
 
 
 @dataclass(eq=False, repr=False)
-class TrainedModel:
+class TrainedModel(Predictor):
     settings: Settings
     graph: Graph
     weights: Weights
@@ -43,50 +39,6 @@ class TrainedModel:
 
     def __repr__(self) -> str:
         return f"<{self.settings.model} model of {self.graph.name}, epoch {self.epoch}, in {self.folder}>"
-
-    def predict(
-        self,
-        subject: str | None = None,
-        relation: str | None = None,
-        object: str | None = None,
-        *,
-        top: int = 10,
-        hide: str = "all",
-        candidates: Iterable[str] | None = None,
-    ) -> list[Prediction]:
-        """The best answers for the one of the three that is left out or "?". An unknown name is an error.
-
-        `hide` says which known facts are not answers: "all", "train" or "none".
-        """
-        query, slot = checked_query(self.graph, (subject, relation, object))
-        return answer_queries(self, [query], np.array([slot]), top, hide, name_list(candidates))[0].predictions
-
-    def predict_many(
-        self,
-        queries: Triples,
-        *,
-        top: int = 10,
-        hide: str = "all",
-        candidates: Iterable[str] | None = None,
-        **reading: Any,
-    ) -> list[Answers]:
-        """As `predict`, for each row of a file, tuples or a DataFrame. A row with an unknown name is marked."""
-        return answer_queries(self, *read_queries(queries, **reading), top, hide, name_list(candidates))
-
-    def score(self, triples: Triples, **reading: Any) -> list[ScoredTriple]:
-        """One result for each row of a file, tuples or a DataFrame, in order. A row with an unknown name is marked."""
-        return score_triples(self, read_triples(triples, **reading))
-
-    def complete(
-        self,
-        *,
-        threshold: float | None = None,
-        top: int | None = None,
-        relations: Iterable[str] | None = None,
-        hide: str = "all",
-    ) -> list[NewFact]:
-        """The triples that the graph lacks, best first: those that reach a probability, or the `top` (default 100)."""
-        return find_new_facts(self, threshold, top, name_list(relations), hide)
 
     def similar(self, name: str, *, top: int = 10, relations: bool = False) -> list[Neighbour]:
         """The entities, or the relations, whose vectors have the highest cosine with that of `name`."""
@@ -102,29 +54,26 @@ class TrainedModel:
         """Write the vectors as "npz", "word2vec" or a "projector" folder: by default, as the path's suffix says."""
         export_vectors(self, Path(path), format, relations)
 
-    def evaluate(self, split: str = "test", filtered: bool = True, sample: int | None = None) -> Metrics:
-        """Rank both ends of each triple of a split, or of a fixed sample of it.
+    def describe(self) -> dict[str, Any]:
+        return {"model": self.settings.model, "dataset": self.graph.name, "epoch": self.epoch}
 
-        `untrained` counts the triples with a name that train lacks.
-        """
-        split = choose("split", split, SPLITS)
-        if sample is not None:
-            check_count("sample", sample)
-        triples, size = self.graph.sample(split, sample), len(self.graph.split(split))
-        if not size:
-            raise KgembedError(f"{self.graph.name} has no {split} triples")
-        ranks = rank_with_model(self.scorer, triples, self.graph.all_known if filtered else self.graph.known())
-        metrics = summarise(ranks) | {"untrained": int(self.graph.has_untrained_name(triples).sum())}
-        return metrics | ({"sampled_from": size} if len(triples) < size else {})
+    def sample_size(self, split: str) -> int | None:
+        return {"valid": self.settings.valid_sample, "test": self.settings.test_sample}.get(split)
+
+    @property
+    def mixes_relations(self) -> bool:
+        return self.scorer.reciprocal
+
+    def answer_scores(self, anchors: np.ndarray, relations: np.ndarray) -> np.ndarray:
+        # Not traced: that would take longer than answering one query, and gains nothing on a full sheet.
+        return self.scorer.answers(anchors, relations).numpy()
+
+    def ranks(self, triples: np.ndarray, known: KnownTriples) -> np.ndarray:
+        return filtered_and_raw_ranks(self.scorer.traced_answers, triples, known, self.mixes_relations)
 
     def score_ids(self, triples: np.ndarray) -> np.ndarray:
-        """The score of each triple of ids: [n, 3] -> [n]."""
         batches = (triples[start : start + QUERIES_AT_ONCE] for start in range(0, len(triples), QUERIES_AT_ONCE))
         return np.concatenate([np.empty(0, np.float32), *(self.scorer.triples(batch).numpy() for batch in batches)])
-
-    @cached_property
-    def facts(self) -> Facts:
-        return Facts(self.graph)
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -184,7 +133,7 @@ class TrainedModel:
 
     @classmethod
     def load(cls, folder: Path) -> "TrainedModel":
-        settings, graph = stored.read_settings(folder), stored.read_graph(folder)
+        settings, graph = stored.read_settings(folder), read_graph(folder)
         weights, epoch = stored.read_weights(folder, settings, graph)
         metrics, calibration = stored.read_metrics(folder), stored.read_calibration(folder, graph)
         return cls(settings, graph, weights, epoch, metrics, folder, calibration)

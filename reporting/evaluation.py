@@ -8,10 +8,10 @@ from typing import Any
 from ..errors import UsageError
 from ..evaluation.breakdowns import breakdown_names, describe_ranks
 from ..evaluation.intervals import RESAMPLES
-from ..evaluation.ranking import filtered_and_raw_ranks
+from ..prediction.predictor import Predictor
 from ..prediction.reliability import answer_reliability, classification_metrics
 from ..prediction.trained_model import TrainedModel
-from .selection import Target, read_target, select
+from .selection import Target, read_target, sample_of, select
 
 Result = dict[str, Any]  # docs/evaluation.md lists its keys
 CALIBRATION_QUERIES = 2000  # in each direction
@@ -45,19 +45,19 @@ class Evaluator:
         names = breakdown_names(by)
         return cls(read_target(triples, reading), names, filtered, bootstrap, sample)
 
-    def __call__(self, model: TrainedModel) -> Result:
-        graph, scorer = model.graph, model.scorer
+    def __call__(self, model: Predictor) -> Result:
+        graph = model.graph
         # A split that training sampled is sampled alike, so that the figures are those of metrics.json.
-        as_trained: dict[Target, int] = {"valid": model.settings.valid_sample, "test": model.settings.test_sample}
-        chosen = select(graph, model.facts, self.target, self.sample or as_trained.get(self.target))
-        filtered, raw = filtered_and_raw_ranks(scorer.traced_answers, chosen.ranked, chosen.known, scorer.reciprocal)
-        result: Result = {"model": model.settings.model, "dataset": graph.name, "epoch": model.epoch}
-        result |= {"split": chosen.name, "filtered": self.filtered, "left_out": chosen.left_out}
+        as_trained = model.sample_size(self.target) if isinstance(self.target, str) else None
+        chosen = select(graph, model.facts, self.target, self.sample or as_trained)
+        filtered, raw = model.ranks(chosen.ranked, chosen.known)
+        result = model.describe() | {"split": chosen.name, "filtered": self.filtered, "left_out": chosen.left_out}
         result["untrained"] = int(graph.has_untrained_name(chosen.ranked).sum())
         result |= describe_ranks(filtered if self.filtered else raw, chosen.ranked, graph, self.by, self.resamples)
         if self.filtered:
             result["raw"] = describe_ranks(raw, chosen.ranked, graph, resamples=self.resamples)
-        result["classification"] = classification_metrics(model, chosen.ranked, chosen.false)
+        true, false = (sample_of(graph, each, model.most_classified) for each in (chosen.ranked, chosen.false))
+        result["classification"] = classification_metrics(model, true, false)
         # All of `true`, since an answer outside the sample must not count as false
         queries = min(len(chosen.ranked), CALIBRATION_QUERIES)
         result["calibration"] = answer_reliability(model, chosen.true, most_queries=queries)

@@ -73,7 +73,7 @@ def select(graph: Graph, facts: Facts, target: Target, sample: int | None = None
         left_out["repeated"] = len(target.true) - left_out["unknown"] - len(true)
         known = facts.index(*map(graph.split, SPLITS), true)
 
-    ranked, false = (replace(graph, test=each).sample("test", sample) for each in (true, false))
+    ranked, false = (sample_of(graph, each, sample) for each in (true, false))
     left_out["unsampled"] = len(true) - len(ranked)
     if target != "train":
         was_trained_on = graph.was_trained_on(ranked)
@@ -83,6 +83,11 @@ def select(graph: Graph, facts: Facts, target: Target, sample: int | None = None
         reasons = "{trained:,} were trained on, and {unknown:,} have a name that the model lacks".format(**left_out)
         raise KgembedError(f"no true triple of {name} is left to rank: {reasons}")
     return Selection(name, true, ranked, false, known, left_out)
+
+
+def sample_of(graph: Graph, triples: np.ndarray, size: int | None) -> np.ndarray:
+    """Drawn as from a split."""
+    return replace(graph, test=triples).sample("test", size)
 
 
 def _encode(graph: Graph, triples: list[NamedTriple], description: str) -> tuple[np.ndarray, int]:

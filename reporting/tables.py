@@ -43,7 +43,14 @@ def remarks(result: Result, only_ranks: bool = False) -> list[str]:
         "Ranked like the rest, though train lacks one of their names": result["untrained"],
     }
     notes = [f"{what}: {count:,} triple{'s' * (count > 1)}." for what, count in counted.items() if count]
-    if result["split"] == "valid":
+    if result["split"] == "valid" and "rules" in result:
+        blended = "blend" in result
+        notes.append(
+            "The models' epochs were chosen on valid. " * blended
+            + "Each query is re-ranked by a network that was not fitted on it. " * blended
+            + "The probabilities were fitted on valid, so their figures flatter."
+        )
+    elif result["split"] == "valid":
         notes.append("The epoch was chosen and the probabilities were fitted on valid, so these figures flatter.")
     if not (only_ranks or result["classification"] or result["calibration"]):
         notes.append("There are no probabilities to check: they are fitted on valid at the end of training.")

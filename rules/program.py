@@ -8,7 +8,7 @@ from ..progress import log
 from .facts import Facts
 from .terms import WEIGHTED, Clause, Goal, Goals, Signature, feature_name, variables_of
 
-NEQ: Signature = ("neq", 2)
+NEQ = "neq"  # built in, for two arguments or more: they all differ
 
 NEQ_FEATURE = "id(neq)"
 NO_FEATURES = "_no_features_"
@@ -16,12 +16,16 @@ RESTART = "id(restart)"
 SELF_LOOP = "id(trueLoop)"
 
 
+def is_neq(signature: Signature) -> bool:
+    return signature[0] == NEQ and signature[1] >= 2
+
+
 class Program:
     def __init__(self, clauses: Iterable[Clause], facts: Facts) -> None:
         self.facts = facts
         self.clauses: dict[Signature, list[Clause]] = {}
         self._numbers: dict[Clause, int] = {}
-        self._checked: set[Signature] = {NEQ}
+        self._checked: set[Signature] = set()
         for clause in clauses:
             _check_clause(clause)
             siblings = self.clauses.setdefault(clause.head.signature, [])
@@ -47,10 +51,10 @@ class Program:
         pending = [(goal.signature, place) for goal in query]
         seen = set()
         for signature, where in pending:
-            if signature in seen or signature in self._checked or signature in self.facts:
+            if signature in seen or signature in self._checked or signature in self.facts or is_neq(signature):
                 continue
             if signature not in self.clauses:
-                known = map(_write, [*self.clauses, *self.facts.tables, NEQ])
+                known = map(_write, [*self.clauses, *self.facts.tables, (NEQ, 2)])
                 (nearest,) = get_close_matches(_write(signature), known, n=1, cutoff=0)
                 raise KgembedError(f"{where}: {_write(signature)} has no facts or clauses; did you mean {nearest}?")
             seen.add(signature)
@@ -80,8 +84,8 @@ class Program:
 
 
 def _check_clause(clause: Clause) -> None:
-    if clause.head.signature == NEQ:
-        raise KgembedError(f"{clause.place}: neq/2 is built in")
+    if is_neq(clause.head.signature):
+        raise KgembedError(f"{clause.place}: {_write(clause.head.signature)} is built in")
     bindable = variables_of((clause.head, *clause.condition))
     for variable in variables_of(clause.features or ()):
         if variable not in bindable:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from ..errors import KgembedError
 from .facts import Features, Row, picker
 from .lines import read_number
-from .program import NEQ, NEQ_FEATURE, NO_FEATURES, Program
+from .program import NEQ, NEQ_FEATURE, NO_FEATURES, Program, is_neq
 from .shapes import Atom, Atoms, decode, encode, renumber, unify
 from .terms import WEIGHTED, Clause, Goal, Goals, Term, Variable, feature_name, substitute, variables_of
 
@@ -43,7 +43,7 @@ class Resolver:
             elif (signature := (atoms[1][0], len(atoms[1][1]))) in self.program.facts:
                 kind = FactShape
             else:
-                kind = NeqShape if signature == NEQ else ClauseShape
+                kind = NeqShape if is_neq(signature) else ClauseShape
             shape = self._shapes[atoms] = kind(atoms, self)
         return shape
 
@@ -130,13 +130,14 @@ class AnswerShape(Shape):
 
 class NeqShape(Shape):
     def successors(self, node: Node, at_most: float) -> Successors:
-        left, right = self.atoms[1][1]
-        if left < 0 or right < 0:
+        terms = self.atoms[1][1]
+        if min(terms) < 0:
+            places = self._resolver.program.places_that_use((NEQ, len(terms)))
             raise KgembedError(
                 f"{self._goal(node)} has an unbound variable: put neq after the goals that bind it"
-                + "".join(f" (see {place})" for place in self._resolver.program.places_that_use(NEQ)[:3])
+                + "".join(f" (see {place})" for place in places[:3])
             )
-        if node[left] == node[right]:
+        if len({node[term] for term in terms}) < len(terms):
             return _NONE
         target, pick = self._step
         return [pick((*node, target))], _NEQ_FEATURES

@@ -37,8 +37,7 @@ class Goal(NamedTuple):
         return self.predicate, len(self.arguments)
 
     def __str__(self) -> str:
-        name = self.predicate if _is_plain_name(self.predicate) else _quote(self.predicate)
-        return _call(name, map(_write_term, self.arguments))
+        return _call(write_name(self.predicate), map(write_term, self.arguments))
 
 
 Goals = tuple[Goal, ...]
@@ -93,6 +92,16 @@ def with_standard_variables(goals: Goals) -> Goals:
     return substitute(goals, {each: Variable(f"X{number}") for number, each in enumerate(variables_of(goals), 1)})
 
 
+def write_name(predicate: str) -> str:
+    return predicate if _is_plain_name(predicate) else _quote(predicate)
+
+
+def write_term(term: Term) -> str:
+    if isinstance(term, Variable):
+        return term.name
+    return term if _is_plain_argument(term) and not is_variable_name(term) else _quote(term)
+
+
 def write_goals(goals: Goals, separator: str = ",") -> str:
     return separator.join(map(str, goals))
 
@@ -104,7 +113,7 @@ def feature_name(name: str, arguments: Iterable[str]) -> str:
 
 def write_answer(goals: Goals) -> str:
     """As solutions files have it: there are no variables, so Ann and 7-up need no quotes."""
-    return ",".join(_call(str(Goal(name)), (_bare(str(term)) for term in terms)) for name, terms in goals)
+    return ",".join(_call(write_name(name), (_bare(str(term)) for term in terms)) for name, terms in goals)
 
 
 def unquote(quoted: str) -> str:
@@ -121,9 +130,3 @@ def _bare(text: str) -> str:
 
 def _quote(text: str) -> str:
     return f"'{text.translate(_QUOTING)}'"
-
-
-def _write_term(term: Term) -> str:
-    if isinstance(term, Variable):
-        return term.name
-    return term if _is_plain_argument(term) and not is_variable_name(term) else _quote(term)

@@ -1,0 +1,44 @@
+"""Asking the models and the rules together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+
+from ..evaluation.queries import chunk_size, in_chunks
+from ..prediction.predictor import Predictor
+from ..rules.mining.ranking import RuleRanker
+from ..rules.mining.settings import core_count
+from .features import Features, Query
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+
+def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
+    threads = core_count()
+    with ThreadPoolExecutor(threads) as pool:
+        parts = list(pool.map(lambda first: [work(item) for item in items[first::threads]], range(threads)))
+    return [parts[number % threads][number // threads] for number in range(len(items))]
+
+
+class Sources:
+    def __init__(self, ranker: RuleRanker, models: Sequence[Predictor]) -> None:
+        self.models, self.features, self._edges = models, Features(ranker), ranker.applier.edges
+
+    def ask(self, work: Callable[[Query], _Result], anchors: np.ndarray, relations: np.ndarray) -> list[_Result]:
+        """`work` on each query of a batch that the models can take at once."""
+        sheets = [model.answer_scores(anchors, relations) for model in self.models]
+
+        def one(row: int) -> _Result:
+            return work(self.features.query(int(anchors[row]), int(relations[row]), [each[row] for each in sheets]))
+
+        return on_all_cores(one, range(len(anchors)))
+
+    def ask_all(self, work: Callable[[Query], _Result], queries: np.ndarray) -> Iterator[_Result]:
+        """For any number of queries [n, 2], in any order."""
+        size = chunk_size(3 * self._edges.entity_count, len(queries))
+        mixes = all(model.mixes_relations for model in self.models)
+        for numbers in in_chunks(queries[:, 1], self._edges.relation_count, size, mixes):
+            yield from self.ask(work, *queries[numbers[numbers >= 0]].T)
