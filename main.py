@@ -45,14 +45,14 @@ def run_command(command: Callable[[], None]) -> int:
 
 
 def _dispatch(words: list[str]) -> None:
-    commands = command_summaries()
+    commands, words = command_summaries(), words[1:] if words[:1] == ["train"] else words
     first = choose("model or command", words[0], [*model_names(), *commands]) if words and words[0][:1] != "-" else None
     if first in commands:
         command = import_module(f"kgembed.commands.{first}")
         command.run(command.make_parser().parse(words[1:]))
         return
     listing = "".join(f"\n  {name:<10}{summary}" for name, summary in commands.items())
-    description = f"{__doc__}\n\nother commands (main.py COMMAND -h):{listing}" if listing else __doc__
+    description = f"{__doc__}\n\nother commands (main.py COMMAND -h):{listing}"
     train.run(train.make_parser(description).parse(words))
 
 

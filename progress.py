@@ -24,7 +24,8 @@ class NoticeHandler(logging.Handler):
     """Prints notices above the bars."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage(), sys.stderr)
+        level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        tqdm.write(level + record.getMessage(), sys.stderr)
 
 
 class _Lines:

@@ -10,8 +10,9 @@ from typing import Any
 
 from kgembed.commands.data_options import add_rdf_options, add_split_options, data_options
 from kgembed.commands.parsing import Parser
+from kgembed.commands.printing import print_json
 from kgembed.data.folders import check_free, write_folder
-from kgembed.data.graph import SPLITS, Graph
+from kgembed.data.graph import Graph
 from kgembed.data.loading import graph_from_rdf
 from kgembed.data.rdf import read_rdf
 from kgembed.data.rdf_parsing import SYNTAXES
@@ -39,6 +40,7 @@ def make_parser() -> Parser:
     add("--overwrite", action="store_true", help="replace the data set in that folder")
     add("--syntax", metavar="NAME", help=f"for files whose names do not say: {', '.join(SYNTAXES)}")
     add("--shared-blank-nodes", action="store_true", help="the files are parts of one document, so _:b1 is one node")
+    parser.add_json_option("the folder and its counts")
     add_rdf_options(parser)
     add_split_options(parser)
     return parser
@@ -60,9 +62,10 @@ def _run(arguments: argparse.Namespace) -> None:
     folder = arguments.output or Path("datasets", plain_name(arguments.files[0]).stem)
     options = {"syntax": arguments.syntax, "shared_blank_nodes": arguments.shared_blank_nodes}
     graph = convert(arguments.files, folder, arguments.overwrite, **options, **data_options(arguments))
-    sizes = " / ".join(f"{len(graph.split(split)):,}" for split in SPLITS)
-    names = f"{len(graph.entities):,} entities, {len(graph.relations):,} relations"
-    print(f"{folder}: {names}, {sizes} train / valid / test triples")
+    if arguments.json:
+        print_json({"folder": folder} | graph.counts())
+    else:
+        print(f"{folder}: {graph.summary()}")
     log.info("To train on it: python3 main.py ComplEx %s", shlex.quote(str(folder)))
 
 

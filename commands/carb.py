@@ -1,7 +1,6 @@
 """Score language models by the triples that they extract from CaRB's sentences."""
 
 import argparse
-import json
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from ..extraction.comparison import compare_models
 from ..extraction.settings import METHODS
 from .extraction_options import add_method_options, method_options
 from .parsing import Parser
+from .printing import print_json
 
 EXAMPLES = """\
   main.py carb dev.tsv
@@ -26,7 +26,7 @@ def make_parser() -> Parser:
     parser.add_argument("models", nargs="*", metavar="MODEL", help="as for extract --model (default: bert)")
     parser.add_argument("--half", choices=HALVES, default="all", help="of the sentences (default: all)")
     parser.add_argument("--method", action="append", help=f"{', '.join(METHODS)}; may be repeated (default: all)")
-    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    parser.add_json_option("the scores")
     add_method_options(parser)
     return parser
 
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     results = compare_models(gold, models, methods, **method_options(arguments))
     if arguments.json:
         scores = [{"method": method, "model": model, **asdict(score)} for method, model, score in results]
-        print(json.dumps({"sentences": len(gold), "scores": scores}, indent=2))
+        print_json({"sentences": len(gold), "scores": scores})
         return
     for number, (method, model, score) in enumerate(results):
         if number == 0:

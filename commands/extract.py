@@ -3,12 +3,11 @@
 import argparse
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from .. import load_dataset
-from ..data.files import check_output, replace_file
+from ..data.files import check_output
 from ..data.graph import NamedTriple
 from ..data.rdf_output import check_base
 from ..data.rdf_terms import DEFAULT_BASE
@@ -16,7 +15,7 @@ from ..errors import UsageError
 from ..extraction.documents import TextFiles
 from ..extraction.generator import GraphGenerator
 from ..extraction.linking import read_labels
-from ..extraction.output import FORMATS, format_of, write_triples
+from ..extraction.output import FORMATS, RDF_FORMATS, format_of, write_triples
 from ..extraction.picture import draw_graph
 from ..extraction.settings import METHODS
 from ..extraction.triples import ExtractedTriple
@@ -24,6 +23,7 @@ from ..progress import log
 from .data_options import add_reading_options, data_options
 from .extraction_options import add_method_options, method_options
 from .parsing import Parser
+from .printing import open_output
 
 EXAMPLES = """\
   main.py extract notes/ -o triples.tsv
@@ -53,7 +53,8 @@ def make_parser() -> Parser:
     output = parser.add_argument_group("output")
     output.add_argument("-o", "--output", type=Path, metavar="FILE", help="default: standard output")
     output.add_argument("--format", choices=FORMATS, help="default: by the file's suffix, or tsv")
-    output.add_argument("--base", default=DEFAULT_BASE, metavar="IRI", help="for names in RDF (default: %(default)s)")
+    output.add_argument("--json", dest="format", action="store_const", const="json", help="the same as --format json")
+    output.add_argument("--base", metavar="IRI", help=f"for names in RDF (default: {DEFAULT_BASE})")
     output.add_argument("--picture", type=Path, metavar="FILE.svg", help="draw a part of the graph")
     output.add_argument("--around", action="append", metavar="NAME", help="an entity to draw around; may be repeated")
     output.add_argument("--hops", type=int, default=2, metavar="N", help="how far around (default: 2)")
@@ -66,13 +67,16 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError("name a text file or a folder, or - for standard input (see main.py extract -h)")
     format = arguments.format or format_of(arguments.output)
     texts = TextFiles(arguments.texts or ["-"], data_options(arguments).get("encoding"))
+    if arguments.base and format not in RDF_FORMATS:
+        raise UsageError("--base applies only to RDF: name an output that ends in .nt or .ttl, or that --format")
+    check_base(base := arguments.base or DEFAULT_BASE)
     _check_outputs(arguments, texts)
     options = method_options(arguments) | _link_options(arguments)
     generator = GraphGenerator(method=arguments.method, model=arguments.model, **options)
 
     tally = _Tally(keeps_names=arguments.picture is not None)
-    with replace_file(arguments.output) if arguments.output else nullcontext(sys.stdout) as file:
-        write_triples(file, tally.count(generator.stream(texts)), format, arguments.base)
+    with open_output(arguments.output) as file:
+        write_triples(file, tally.count(generator.stream(texts)), format, base)
     if not tally.total:
         log.warning("found no triples")
     elif arguments.output:
@@ -97,7 +101,6 @@ class _Tally:
 
 
 def _check_outputs(arguments: argparse.Namespace, texts: TextFiles) -> None:
-    check_base(arguments.base)
     if arguments.picture and arguments.picture.suffix.lower() != ".svg":
         raise UsageError(f"the picture is an SVG file: end its name in .svg, not {arguments.picture.name}")
     if arguments.around and not arguments.picture:

@@ -1,15 +1,21 @@
 """What the commands' parsers share."""
 
 import argparse
+import re
+import sys
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import partial
+from pathlib import Path
 from typing import NoReturn
 
-from ..errors import UsageError
+from ..errors import UsageError, choose
+
+SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
 class Parser(argparse.ArgumentParser):
-    """Options must be spelled out, positionals may follow them, and a mistake is a UsageError."""
+    """Options are spelled out, positionals may follow them, choices take any case, and a mistake is a UsageError."""
 
     def __init__(self, command: str, description: str | None, examples: str = "", usage: str | None = None) -> None:
         super().__init__(
@@ -24,10 +30,20 @@ class Parser(argparse.ArgumentParser):
     def parse(self, words: Sequence[str]) -> argparse.Namespace:
         for word in words[: words.index("--")] if "--" in words else words:
             self._check_spelling(word.partition("=")[0])
+        for action in self._actions:
+            if action.choices and not action.type:
+                kind = max(action.option_strings, key=len, default=action.dest)
+                action.type = partial(choose, kind, choices=action.choices)
         return self.parse_intermixed_args(words)
 
+    def add_json_option(self, content: str = "the result") -> None:
+        self.add_argument("--json", action="store_true", help=f"print {content} as one JSON document")
+
+    def format_help(self) -> str:
+        return _as_called(super().format_help())
+
     def error(self, message: str) -> NoReturn:
-        raise UsageError(f"{message} (see {self.prog} -h)")
+        raise UsageError(f"{message} (see {_as_called(self.prog)} -h)")
 
     def _check_spelling(self, word: str) -> None:
         """Left to itself, argparse would read -patience as -p atience."""
@@ -36,3 +52,16 @@ class Parser(argparse.ArgumentParser):
         if is_option and word not in flags and not (word[:2] in flags and word[2:].isdigit()):
             (nearest,) = get_close_matches(word, flags, n=1, cutoff=0)
             raise UsageError(f"unknown option {word}; did you mean {nearest}?")
+
+
+def duration(text: str) -> float:
+    """The type of `--time`, in seconds."""
+    match = re.fullmatch(r"([\d.]+) ?([a-z]*)", text.lower())
+    if not match or match[2] not in SECONDS:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 20m or 1.5h")
+    return float(match[1]) * SECONDS[match[2]]
+
+
+def _as_called(text: str) -> str:
+    """Installed, the program is `kgembed`."""
+    return re.sub(r"(python3 )?main\.py", "kgembed", text) if Path(sys.argv[0]).stem == "kgembed" else text

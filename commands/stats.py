@@ -1,16 +1,17 @@
 """Describe a graph: counts, degrees, kinds of relation, unseen names and leakage."""
 
 import argparse
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from ..data.sources import SPLIT_OPTIONS, load_source
 from ..data.statistics import describe
 from ..errors import UsageError
+from ..evaluation.layout import Table, visible
 from ..progress import log
 from .data_options import add_data_options, data_options
 from .parsing import Parser
+from .printing import print_json
 
 EXAMPLES = """\
   main.py stats WN18
@@ -21,8 +22,8 @@ EXAMPLES = """\
 def make_parser() -> Parser:
     parser = Parser("stats", __doc__, EXAMPLES, "main.py stats SOURCE [--json] [options]")
     parser.add_argument("source", metavar="SOURCE", help="a benchmark's name, a folder, a table or an RDF file")
-    parser.add_argument("--json", action="store_true", help="print one JSON document, with every relation")
-    parser.add_argument("--top", type=int, default=50, metavar="N", help="relations to list (default: 50)")
+    parser.add_json_option("every figure of every relation")
+    parser.add_argument("-k", "--top", type=int, default=50, metavar="N", help="relations to list (default: 50)")
     add_data_options(parser)
     return parser
 
@@ -35,7 +36,10 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.source, **options if set(options) & set(SPLIT_OPTIONS) else options | {"split": False}
     )
     stats = describe(loaded.graph, loaded.duplicates)
-    print(json.dumps(stats, indent=2) if arguments.json else "\n".join(_lines(stats, arguments.top)))
+    if arguments.json:
+        print_json(stats)
+    else:
+        print(*_lines(stats, arguments.top), sep="\n")
     if stats["warning"]:
         log.warning("%s", stats["warning"])
 
@@ -52,16 +56,16 @@ def _lines(stats: dict[str, Any], top: int) -> Iterator[str]:
     yield "kinds of relation: " + _counts(stats["kinds"], *stats["kinds"])
     if stats["leakage"]:
         yield ""
-        yield from _table(_split_rows(stats), text_columns=(0,))
+        yield _splits_table(stats).render()
     if top:
-        header = ("relation", "triples", "probability", "density", "kind", "symmetry", "inverse")
+        header = ["relation", "triples", "probability", "density", "kind", "symmetry", "inverse"]
         yield ""
-        yield from _table([header, *map(_relation_row, relations[:top])], text_columns=(0, 4, 6))
+        yield Table(header, list(map(_relation_row, relations[:top]))).render()
         if len(relations) > top:
             yield f"and {len(relations) - top:,} rarer relations (see --top or --json)"
 
 
-def _split_rows(stats: dict[str, Any]) -> list[list[str]]:
+def _splits_table(stats: dict[str, Any]) -> Table:
     titles = {
         "splits": {"triples": "triples", "entities": "entities", "relations": "relations"},
         "unseen": {
@@ -77,16 +81,17 @@ def _split_rows(stats: dict[str, Any]) -> list[list[str]]:
         },
     }
     splits = ["train", *stats["leakage"]]
-    return [["", *splits]] + [
+    rows = [
         [title, *(f"{stats[part][split][key]:,}" if split in stats[part] else "" for split in splits)]
         for part, keys in titles.items()
         for key, title in keys.items()
     ]
+    return Table(["", *splits], rows)
 
 
-def _relation_row(relation: dict[str, Any]) -> Sequence[str]:
+def _relation_row(relation: dict[str, Any]) -> list[str]:
     inverses = ["itself"] * relation["symmetric"] + [_shown(name) for name in relation["inverses"]]
-    return (
+    return [
         _shown(relation["name"]),
         f"{relation['triples']:,}",
         f"{relation['probability']:.4f}",
@@ -94,7 +99,7 @@ def _relation_row(relation: dict[str, Any]) -> Sequence[str]:
         relation["kind"],
         f"{relation['symmetry']:.2f}",
         ", ".join(inverses[:2]) + (f" and {len(inverses) - 2} more" if len(inverses) > 2 else ""),
-    )
+    ]
 
 
 def _counts(values: dict[str, Any], *keys: str) -> str:
@@ -103,12 +108,5 @@ def _counts(values: dict[str, Any], *keys: str) -> str:
 
 def _shown(name: str) -> str:
     """On one line, with nothing for the terminal to act on. The end of a long IRI says the most."""
-    name = name if name.isprintable() else repr(name)
+    name = visible(name)
     return name if len(name) <= 60 else "..." + name[-57:]
-
-
-def _table(rows: Sequence[Sequence[str]], text_columns: Sequence[int]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (f"{cell:{'<' if index in text_columns else '>'}{widths[index]}}" for index, cell in enumerate(row))
-        yield "  ".join(cells).rstrip()

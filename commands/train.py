@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from .. import train
 from ..data.files import check_output
+from ..data.model_files import TEST_SCORES
 from ..errors import KgembedError, UsageError, choose
 from ..models.catalogue import model_names
 from ..progress import log
@@ -14,7 +15,7 @@ from ..training.settings import OPTIONS, check_options, flag
 from ..training.task import current_task
 from .data_options import add_data_options, data_options
 from .parsing import Parser
-from .printing import MetricsTable, report_untrained
+from .printing import MetricsTable, print_json, print_now, report_odd_triples
 from .setting_options import add_setting_options, given_settings
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def make_parser(description: str | None = __doc__) -> Parser:
     for name, text in POSITIONALS.items():
         text = text.format(models=", ".join(model_names()))
         parser.add_argument(f"positional_{name}", metavar=name, nargs="?", help=text)
+    parser.add_json_option("the model's folder, epoch and metrics")
     add_setting_options(parser)
     start = parser.add_argument_group("where a run starts").add_argument
     start("--recipe", metavar="FILE", help="take settings from a TOML file, such as the one that `tune` writes")
@@ -72,7 +74,9 @@ def run(arguments: argparse.Namespace) -> None:
         name: value for name in ("recipe", "resume", "from_model", "refit") if (value := getattr(arguments, name))
     }
     writes_scores = _check_outputs(arguments)
-    table = MetricsTable(Path(arguments.eval_file) if arguments.eval_file else None)
+    table = MetricsTable(
+        Path(arguments.eval_file) if arguments.eval_file else None, log.info if arguments.json else print_now
+    )
     dataset, options = arguments.dataset, options | starts | data_options(arguments)
 
     if evaluate_only:
@@ -95,8 +99,10 @@ def run(arguments: argparse.Namespace) -> None:
         model = train(model_name, dataset, arguments.model_dir, on_epoch=table.add_epoch, **options)
     if "test" in model.metrics:
         table.add("test", model.epoch, model.metrics["test"])
-        report_untrained("test", model.metrics["test"])
+        report_odd_triples("test", model.metrics["test"])
     _write_outputs(model, arguments, writes_scores)
+    if arguments.json:
+        print_json(model.describe() | {"folder": model.folder} | model.metrics)
 
 
 def _merge_positionals(arguments: argparse.Namespace) -> None:
@@ -126,7 +132,7 @@ def _write_outputs(model: "TrainedModel", arguments: argparse.Namespace, writes_
 
     assert model.folder
     if writes_scores:
-        path = Path(arguments.output_file or model.folder / "test_scores.tsv")
+        path = Path(arguments.output_file or model.folder / TEST_SCORES)
         write_scored_triples(model, model.graph.test, path)
         log.info("Wrote the test triples' scores to %s", path)
     if arguments.store:

@@ -1,20 +1,18 @@
 """Search for the settings that are best on valid, and write them as a recipe file."""
 
 import argparse
-import json
-import re
 from dataclasses import asdict
 from typing import Any
 
-from .. import load_dataset, tune
+from .. import tune
 from ..errors import choose
 from ..models.catalogue import model_names
 from ..progress import log
 from ..tuning.search import DEFAULT_TRIALS, Trial
 from ..tuning.space import parse_wish
 from .data_options import add_data_options, data_options
-from .parsing import Parser
-from .printing import print_now
+from .parsing import Parser, duration
+from .printing import print_json, print_now
 from .setting_options import add_setting_options, given_settings
 
 USAGE = "main.py tune MODEL DATASET [study_dir] [options]"
@@ -24,7 +22,6 @@ EXAMPLES = """\
   main.py tune HolE WN18RR --time 2h -t 20 --search learning_rate=0.02:0.5 --search dim=200,400
 
 A training option fixes that setting for all trials. The same command continues an earlier search."""
-SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
 def make_parser() -> Parser:
@@ -45,17 +42,10 @@ def make_parser() -> Parser:
         help="vary only the settings so named, each within LOW:HIGH, among A,B,... or in its usual range",
     )
     parser.add_argument("--recipe", metavar="FILE", help="start from these settings")
-    parser.add_argument("--json", action="store_true", help="print the best trial and all trials as JSON")
+    parser.add_json_option("the best trial and all trials")
     add_setting_options(parser)
     add_data_options(parser)
     return parser
-
-
-def duration(text: str) -> float:
-    match = re.fullmatch(r"([\d.]+) ?([a-z]*)", text.lower())
-    if not match or match[2] not in SECONDS:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90s, 20m or 1.5h")
-    return float(match[1]) * SECONDS[match[2]]
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -63,7 +53,7 @@ def run(arguments: argparse.Namespace) -> None:
     search = dict(map(parse_wish, arguments.search))
     result = tune(
         model,
-        load_dataset(arguments.dataset, **data_options(arguments)),
+        arguments.dataset,
         arguments.study_dir,
         trials=arguments.trials,
         seconds=arguments.time,
@@ -71,9 +61,12 @@ def run(arguments: argparse.Namespace) -> None:
         output=arguments.output,
         recipe=arguments.recipe,
         on_trial=lambda trial: (log.info if arguments.json else print_now)(_line("trial", trial)),
-        **given_settings(arguments),
+        **given_settings(arguments) | data_options(arguments),
     )
-    print_now(json.dumps(asdict(result), indent=2, default=str) if arguments.json else _line("best ", result.best))
+    if arguments.json:
+        print_json(asdict(result))
+    else:
+        print_now(_line("best ", result.best))
     log.info("Wrote the best settings to %s; train with --recipe", result.recipe)
 
 

@@ -21,7 +21,7 @@ from .text import MAX_LINE_LENGTH, count_line_ends, plain_name, text_blocks
 
 SAMPLE_ROWS = 100  # the delimiter and the layout are judged on the first rows
 
-_NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".feather", ".tar", ".tgz", ".7z", ".rar", ".zst")
+NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".feather", ".tar", ".tgz", ".7z", ".rar", ".zst")
 
 
 @dataclass
@@ -73,7 +73,7 @@ class DelimitedFile:
     """Iterates over blocks of rows. `required` are the columns that a row cannot do without."""
 
     def __init__(self, path: Path, options: TableOptions, required: Sequence[Column]) -> None:
-        if (suffix := plain_name(path).suffix.lower()) in _NOT_TEXT:
+        if (suffix := plain_name(path).suffix.lower()) in NOT_TEXT:
             raise KgembedError(f"{path}: {suffix} files cannot be read; unpack or save it as CSV or TSV")
         self.path, self._options, self._required = path, options, required
         self.delimiter = options.delimiter or ""

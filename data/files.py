@@ -3,17 +3,17 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
+from zipfile import ZipFile
+
+import numpy as np
 
 from ..errors import UsageError
+from .model_files import DESCRIPTION, MODEL_FILES
 
-MODEL_FILES = (
-    *("model.json", "weights.npz", "graph.json", "triples.npz", "metrics.json", "calibration.json"),
-    *("run.json", "checkpoint.npz", "history.jsonl"),
-)
 NEVER_WRITTEN = (".gz", ".bz2", ".xz", ".zip", ".xls", ".xlsx", ".parquet")  # such a name would misdescribe the file
 
 
@@ -53,7 +53,7 @@ def check_output(path: Path, others: Iterable[Path] = (), model_dir: str | Path 
     target = path.resolve()
     if any(_is_same_file(path, other) for other in others):
         raise UsageError(f"{path} is also an input or another output: write to another file")
-    in_model = target.with_name("model.json").exists() or (model_dir and target.parent == Path(model_dir).resolve())
+    in_model = target.with_name(DESCRIPTION).exists() or (model_dir and target.parent == Path(model_dir).resolve())
     if target.name in MODEL_FILES and in_model:
         raise UsageError(f"{path} is part of a saved model: write to another file")
     is_split = target.exists() and target.name.partition(".")[0] in ("train", "valid", "test")
@@ -75,6 +75,14 @@ def check_writable(path: Path) -> None:
 def write_json(path: Path, content: Any, indent: int | None = 2) -> None:
     with replace_file(path) as file:
         file.write(json.dumps(content, indent=indent, ensure_ascii=False) + "\n")
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    """An .npz file. When the disk is full, `np.savez` leaves its archive open, to complain as it is collected."""
+    with replace_file(path, "wb") as file, ZipFile(file, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)
 
 
 def read_json(path: Path) -> Any:

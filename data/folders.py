@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from ..errors import KgembedError, UsageError
-from .fields import SAMPLE_ROWS, all_in_quotes
+from ..progress import log
+from .fields import NOT_TEXT, SAMPLE_ROWS, all_in_quotes
 from .files import replace_file
 from .graph import SPLITS, Graph
 from .layout import TRIPLE, has_header_words
@@ -20,6 +21,7 @@ from .rdf_output import write_rdf
 from .text import plain_name
 
 _TABLE_SUFFIXES = (".txt", ".tsv", ".csv", ".tab")
+_DATA_SUFFIXES = (*_TABLE_SUFFIXES, *NOT_TEXT, "", ".dat", ".data", ".del", ".triples", ".json", ".jsonl", ".npy")
 _STEMS = {
     "train": ("train", "training"),
     "valid": ("valid", "validation", "val", "dev", "eval"),
@@ -34,11 +36,28 @@ _BLOCK = 2**20
 
 def read_folder(name: str, folder: Path) -> Parts:
     """Which file is which part of the data set."""
-    true = {split: file for split in SPLITS if (file := find_file(folder, split))}
-    false = {split: file for split in SPLITS if (file := find_file(folder, f"false_{split}"))}
-    if "train" not in true:
+    files = {part: find_file(folder, part) for part in _STEMS}
+    if not files["train"]:
         raise KgembedError(f"{folder} holds no train.txt, train.tsv, train.csv or the like")
-    return Parts(name, true, false, find_file(folder, "labels"), find_file(folder, "ontology"))
+    _report_unread(folder, [part for part, file in files.items() if not file])
+    true, false = ({split: file for split in SPLITS if (file := files[kind + split])} for kind in ("", "false_"))
+    return Parts(name, true, false, files["labels"], files["ontology"])
+
+
+def _report_unread(folder: Path, absent_parts: list[str]) -> None:
+    """A split under a name that we do not read is an error. Others, such as test.py, may well be no part at all."""
+    part_of = {stem: part for part in absent_parts for stem in _STEMS[part]}
+    for file in sorted(folder.iterdir()):
+        stem = file.name.partition(".")[0]
+        if (part := part_of.get(stem.lower())) and file.is_file():
+            may_be_data = plain_name(file).suffix.lower() in _DATA_SUFFIXES or is_rdf(file)
+            names = f"{stem}.ttl" if part == "ontology" else f"{stem}.txt, {stem}.tsv, {stem}.csv"
+            if may_be_data and part not in ("labels", "ontology"):
+                raise KgembedError(
+                    f"{file} looks like the {part} triples, but only {names} or the like is read: "
+                    "save it as one of those, or move it away"
+                )
+            log.warning("%s is not read: the %s file would be %s or the like", file, part, names)
 
 
 def find_file(folder: Path, part: str) -> Path | None:

@@ -33,6 +33,13 @@ class Graph:
     def split(self, name: str) -> np.ndarray:
         return {"train": self.train, "valid": self.valid, "test": self.test}[name]
 
+    def counts(self) -> dict[str, int]:
+        return {part: len(getattr(self, part)) for part in ("entities", "relations", *SPLITS)}
+
+    def summary(self) -> str:
+        names = "{entities:,} entities, {relations:,} relations"
+        return (names + ", {train:,} / {valid:,} / {test:,} train / valid / test triples").format(**self.counts())
+
     def encode(self, triples: Sequence[NamedTriple]) -> np.ndarray:
         """Ids [triples, 3], with UNKNOWN for names that the graph lacks."""
         columns = enumerate((self.entities, self.relations, self.entities))
@@ -51,7 +58,10 @@ class Graph:
 
     def was_trained_on(self, triples: np.ndarray) -> np.ndarray:
         """For each triple, whether a model of this graph has learned it as true."""
-        return self.known("train").contains(triples)
+        is_subject, is_object = np.zeros((2, len(self.entities)), bool)
+        is_subject[triples[:, 0]] = is_object[triples[:, 2]] = True
+        between = self.train[is_subject[self.train[:, 0]] & is_object[self.train[:, 2]]]  # spares an index of all train
+        return KnownTriples([between], len(self.entities), len(self.relations)).contains(triples)
 
     def sample(self, split: str, size: int | None) -> np.ndarray:
         """At most `size` triples of a split, and always the same ones."""

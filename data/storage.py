@@ -4,19 +4,17 @@ from pathlib import Path
 
 import numpy as np
 
-from .files import read_json, replace_file, write_json
+from .files import read_json, write_arrays, write_json
 from .graph import SPLITS, Graph
+from .model_files import NAMES, TRIPLES
 from .vocabulary import Vocabulary
-
-NAMES, TRIPLES = "graph.json", "triples.npz"
 
 
 def save_graph(graph: Graph, folder: Path) -> None:
     names = {"name": graph.name, "entities": graph.entities.names, "relations": graph.relations.names}
     write_json(folder / NAMES, names | {"labels": graph.labels, "ontology": graph.ontology}, indent=None)
     false = {f"false_{split}": triples for split, triples in graph.false.items()}
-    with replace_file(folder / TRIPLES, "wb") as file:
-        np.savez(file, **{split: graph.split(split) for split in SPLITS}, **false)
+    write_arrays(folder / TRIPLES, {split: graph.split(split) for split in SPLITS} | false)
 
 
 def load_saved_graph(folder: Path) -> Graph:

@@ -1,4 +1,4 @@
-"""Extracted triples as a table, JSON Lines or RDF."""
+"""Extracted triples as a table, JSON or RDF."""
 
 import json
 from collections.abc import Iterable
@@ -11,7 +11,8 @@ from ..data.rdf_terms import DEFAULT_BASE
 from ..errors import UsageError, choose
 from .triples import ExtractedTriple
 
-FORMATS = ("tsv", "csv", "jsonl", "nt", "ttl")
+RDF_FORMATS = ("nt", "ttl")
+FORMATS = ("tsv", "csv", "json", "jsonl", *RDF_FORMATS)
 
 
 def format_of(path: Path | None) -> str:
@@ -26,9 +27,14 @@ def write_triples(
 ) -> None:
     """RDF holds the three names alone, as IRIs under `base`."""
     format = choose("format", format, FORMATS)
+    records = (json.dumps(each._asdict(), ensure_ascii=False) for each in triples)
     if format == "jsonl":
-        file.writelines(json.dumps(each._asdict(), ensure_ascii=False) + "\n" for each in triples)
-    elif format in ("nt", "ttl"):
+        file.writelines(record + "\n" for record in records)
+    elif format == "json":  # one list, written as it comes
+        file.write("[")
+        file.writelines(",\n" * (number > 0) + record for number, record in enumerate(records))
+        file.write("]\n")
+    elif format in RDF_FORMATS:
         (write_ntriples if format == "nt" else write_turtle)(file, (each.triple for each in triples), base=base)
     else:
         (write_tsv if format == "tsv" else write_csv)(file, ExtractedTriple._fields, triples)

@@ -11,10 +11,10 @@ from zipfile import BadZipFile
 import numpy as np
 
 from ..backend import eagerly
-from ..data.files import replace_file
+from ..data.files import write_arrays
+from ..data.model_files import CHECKPOINT
 from ..errors import KgembedError
 from ..training.large_arrays import on_disk, read_large
-from .folders import CHECKPOINT
 
 Record = dict[str, Any]  # a line of history.jsonl
 
@@ -81,5 +81,5 @@ class Checkpoint(Mapping[str, np.ndarray]):
 
 def save_checkpoint(folder: Path, state: Mapping[str, np.ndarray], progress: Progress) -> None:
     """The earlier checkpoint stays until this one is whole."""
-    with replace_file(folder / CHECKPOINT, "wb") as file:
-        np.savez(file, progress=np.frombuffer(json.dumps(asdict(progress)).encode(), np.uint8), **state)
+    as_bytes = np.frombuffer(json.dumps(asdict(progress)).encode(), np.uint8)
+    write_arrays(folder / CHECKPOINT, {"progress": as_bytes, **state})

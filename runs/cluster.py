@@ -5,6 +5,7 @@ Tasks tell each other things through notes: string variables on a task's own ser
 
 import json
 import os
+import socket
 import sys
 import threading
 import time
@@ -13,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from typing import NoReturn
+from urllib.parse import urlsplit
 
 import numpy as np
 
@@ -27,6 +29,7 @@ from ..training.task import Task, current_task
 from .memory import check_memory
 
 POLL_SECONDS, REPLY_SECONDS, START_SECONDS = 0.2, 10, 30
+CHIEF_SECONDS = 600  # a scheduler may start the chief long after the others
 
 
 def serve(task: Task) -> NoReturn:
@@ -97,12 +100,34 @@ class _Worker:
 
 
 def _leave_with_the_chief(task: Task, worker: _Worker | None = None) -> NoReturn:
+    threading.Thread(target=_leave_without_a_chief, args=[task], daemon=True).start()
     status = int(_await_note(task, "exit"))
     if worker:
         log.info("Worker %d did %s steps", task.index, f"{worker.steps:,}")
     if status:
         log.error("the chief did not finish the run: see its output")
     time.sleep(5 * POLL_SECONDS)  # lets the reply reach the chief
+    _leave(status)
+
+
+def _leave_without_a_chief(task: Task) -> NoReturn:
+    """No note comes from a chief that was killed, or that ended before this task began."""
+    (address,) = task.cluster["chief"]
+    await_silence(address, CHIEF_SECONDS)
+    log.error("no chief has answered at %s for %d s: its run has ended, or has not begun", address, CHIEF_SECONDS)
+    _leave(1)
+
+
+def await_silence(address: str, seconds: float) -> None:
+    """Return once nothing has listened at HOST:PORT for that long."""
+    parts, last_heard = urlsplit(f"//{address}"), time.monotonic()
+    while time.monotonic() - last_heard < seconds:
+        with suppress(OSError), socket.create_connection((parts.hostname, parts.port or 0), REPLY_SECONDS):
+            last_heard = time.monotonic()
+        time.sleep(seconds / 60)
+
+
+def _leave(status: int) -> NoReturn:
     sys.stderr.flush()
     os._exit(status)  # a TensorFlow server cannot be stopped
 

@@ -4,23 +4,18 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from ..data.storage import NAMES, TRIPLES
+from ..data.model_files import CHECKPOINT, EVENTS, HISTORY, LOCK, NAMES, RUN, SAVED_MODELS, TRIPLES, default_paths
 from ..errors import UsageError
-
-SAVED_MODELS = Path("saved_models")
-LOCK, RUN, CHECKPOINT, HISTORY, EVENTS = ".lock", "run.json", "checkpoint.npz", "history.jsonl", "tensorboard"
 
 
 @contextmanager
 def new_run_folder(wanted: Path | None, name: str) -> Iterator[Path]:
     """Claim `wanted`, or the first free one of saved_models/name, name-2, ..."""
-    numbered = (SAVED_MODELS / (name if number == 1 else f"{name}-{number}") for number in count(1))
-    for folder in [wanted] if wanted else numbered:
+    for folder in [wanted] if wanted else default_paths(name):
         existed = folder.exists()
         if _is_free(folder) and (lock := _try_lock(folder)):
             if _is_free(folder):  # still, now that no other run can start in it

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from ..backend import tf
 from ..data.files import replace_file
+from ..data.model_files import EVENTS, HISTORY
 from ..errors import KgembedError
 from ..evaluation.metrics import RANK_METRICS
 from .checkpoints import Record
-from .folders import EVENTS, HISTORY
 
 
 class HistoryFiles:

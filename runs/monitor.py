@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..data.graph import Graph
+from ..data.model_files import EMBEDDINGS, TEST_SCORES
 from ..errors import Interrupted, KgembedError
 from ..prediction.trained_model import TrainedModel
 from ..progress import log, progress_bar
@@ -40,7 +41,7 @@ class Monitor:
         self._on_epoch, self._signals, self._task = on_epoch, signals, task
         self._files = HistoryFiles(folder)
         self._bar = progress_bar(disable=True)
-        self.progress = Progress()
+        self.progress = Checkpoint(folder).progress
 
     def restore(self) -> Checkpoint:
         """Go back to the checkpoint, and write again what a crash just after it may have lost."""
@@ -126,10 +127,11 @@ class Monitor:
                 model.release_scorer()
         else:
             model.check_finite()
+        if self._holds_best():  # before the checkpoint, or a crash could leave these beside the new weights
+            for stale in (self._folder / TEST_SCORES, *self._folder.glob(EMBEDDINGS.format(kind="*"))):
+                stale.unlink(missing_ok=True)  # written before the run was given more epochs
         self._save_checkpoint(state)
         if self._holds_best():
-            for stale in (self._folder / "test_scores.tsv", *self._folder.glob("*_embeddings.txt")):
-                stale.unlink(missing_ok=True)  # written for earlier weights, before the run was given more epochs
             model.save_weights(self._folder)
 
     def _holds_best(self) -> bool:

@@ -10,8 +10,8 @@ from .. import estimators
 from ..backend import describe_device
 from ..data.graph import Graph
 from ..data.leakage import leakage_warning
-from ..data.storage import NAMES, save_graph
-from ..prediction.folder import WEIGHTS, read_weights
+from ..data.model_files import WEIGHTS
+from ..prediction.folder import read_weights
 from ..prediction.trained_model import TrainedModel
 from ..progress import log
 from ..training.large_arrays import in_memory, on_disk
@@ -29,17 +29,17 @@ def fit(
 ) -> TrainedModel:
     """Train from the folder's checkpoint, if any, and return the model that was best on valid, untested.
 
-    That model is on disk from the first validation on. An exception from `on_epoch` ends the run.
+    That model is on disk from the first validation on, but for its graph, which is the caller's to save.
+    An exception from `on_epoch` ends the run.
     """
-    if not (folder / NAMES).exists():
-        save_graph(graph, folder)
     with (
         deferred_signals() as signals,
         closing(Monitor(graph, settings, folder, on_epoch or (lambda record: None), signals, task)) as monitor,
     ):
-        monitor.restore()
-        if not monitor.is_finished():
-            estimators.train(settings, graph, monitor, task)
+        if monitor.is_finished():
+            monitor.restore()
+        else:
+            estimators.train(settings, graph, monitor, task)  # which restores
     if monitor.progress.epochs < settings.epochs:
         log.info("Stopped after epoch %d: %s", monitor.progress.epochs, monitor.stop_reason())
     gc.collect()  # the session and its tables go before the best weights come
@@ -49,9 +49,7 @@ def fit(
 
 
 def announce(graph: Graph, settings: Settings) -> None:
-    sizes = " / ".join(f"{len(split):,}" for split in (graph.train, graph.valid, graph.test))
-    names = f"{len(graph.entities):,} entities, {len(graph.relations):,} relations"
-    log.info("Data: %s, %s, %s train / valid / test triples", graph.name, names, sizes)
+    log.info("Data: %s, %s", graph.name, graph.summary())
     if warning := leakage_warning(graph):
         log.warning("%s", warning)
     listing = " ".join(f"{name}={value}" for name, value in settings.as_dict().items())

@@ -4,9 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ..data.graph import SPLITS, Graph
-from ..data.merging import all_in_train, with_new_triples_split
-from ..data.sources import SPLIT_OPTIONS
+from ..data.model_files import CHECKPOINT, RUN
 from ..data.storage import save_graph
 from ..errors import UsageError, choose
 from ..models.catalogue import model_names
@@ -16,9 +14,9 @@ from ..training.recipes import resolve_settings
 from ..training.task import current_task
 from . import cluster
 from .checkpoints import Progress, Record, save_checkpoint
-from .folders import CHECKPOINT, RUN, latest_run_folder, new_run_folder, resumed_run_folder
+from .folders import latest_run_folder, new_run_folder, resumed_run_folder
 from .growing import grown_settings, grown_weights
-from .inputs import given_graph
+from .inputs import given_graph, graph_to_train
 from .memory import check_memory
 from .resuming import origin_of, record_run, resumed_settings
 from .run import announce, fit
@@ -39,18 +37,12 @@ def start_run(
         graph, options = given_graph(dataset, options)
         resume, from_model, refit = (options.pop(name, None) for name in ("resume", "from_model", "refit"))
         old = TrainedModel.load(Path(from_model).expanduser()) if isinstance(from_model, str | Path) else from_model
-        if old:
-            splitting = {name: options.pop(name) for name in SPLIT_OPTIONS if name in options}
-            graph = _grown(old.graph, graph, splitting | ({"split": False} if refit else {}))
-        graph = all_in_train(graph) if refit else graph
+        graph, options = graph_to_train(graph, options, old.graph if old else None, bool(refit))
         if task.role == "worker":
             cluster.work(task, graph)
 
-        name, wanted, origin = (
-            f"{model}-{graph.name}",
-            Path(model_dir).expanduser() if model_dir else None,
-            origin_of(old, refit),
-        )
+        name, origin = f"{model}-{graph.name}", origin_of(old, refit)
+        wanted = Path(model_dir).expanduser() if model_dir else None
         if resume:
             wanted = wanted or latest_run_folder(name)
         if resume and wanted and (wanted / RUN).exists():
@@ -75,15 +67,3 @@ def start_run(
             trained.finish(folder)
     log.info("Saved the model of epoch %d in %s", trained.epoch, folder)
     return trained
-
-
-def _grown(old: Graph, given: Graph, splitting: dict[str, Any]) -> Graph:
-    graph = with_new_triples_split(old, given, **splitting)
-    added = [len(graph.split(split)) - len(old.split(split)) for split in SPLITS]
-    log.info(
-        "Growing by %s entities, %s relations and %s train / valid / test triples; all old triples stay in their split",
-        f"{len(graph.entities) - len(old.entities):,}",
-        f"{len(graph.relations) - len(old.relations):,}",
-        " / ".join(f"{count:,}" for count in added),
-    )
-    return graph

@@ -1,6 +1,8 @@
 import json
 import shutil
+import socket
 import subprocess
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,7 @@ from conftest import random_graph, run_script
 import kgembed
 from kgembed.backend import tf
 from kgembed.estimators import batch_stream, model_fn
+from kgembed.runs.cluster import await_silence
 from kgembed.training.large_arrays import in_memory, on_disk, read_large
 from kgembed.training.recipes import resolve_settings
 
@@ -30,6 +33,21 @@ def test_a_cluster_survives_a_killed_worker_and_all_its_tasks_end():
     assert results["worker_steps_since_last_join"] > (results["steps"] - results["worker_joined_at"][1]) / 4
     assert results["metrics"]["test"]["mrr"] > 0.6
     assert kgembed.load_model("run/model").evaluate("test") == results["metrics"]["test"]
+
+
+def test_a_task_waits_for_its_chief_only_while_that_listens():
+    with socket.socket() as chief:
+        chief.bind(("127.0.0.1", 0))
+        address = "{}:{}".format(*chief.getsockname())
+        await_silence(address, 0.05)
+        chief.listen(1000)
+        waiting = threading.Thread(target=await_silence, args=[address, 0.3], daemon=True)
+        waiting.start()
+        waiting.join(0.9)
+        assert waiting.is_alive()
+        chief.shutdown(socket.SHUT_RDWR)
+        waiting.join(30)
+        assert not waiting.is_alive()
 
 
 def test_workers_share_out_each_epoch():

@@ -50,6 +50,8 @@ def test_our_reader_takes_the_table(extract, suffix):
 @needs_spacy
 def test_json_lines_and_rdf(extract):
     rows = [json.loads(line) for line in extract("notes.txt", "--format", "jsonl").out.splitlines()]
+    assert json.loads(extract("notes.txt", "--json").out) == rows
+    assert "--base applies only to RDF" in extract("notes.txt", "--base", "urn:x:").err
     assert [(row["subject_text"], row["source"], row["line"]) for row in rows[1:]] == [
         ("He", "notes.txt", 1),
         ("Liverpool", "notes.txt", 3),

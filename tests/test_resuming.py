@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ from conftest import CASES, graph_of, random_graph
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import kgembed
+from kgembed.data.files import write_arrays
 from kgembed.errors import Interrupted
 from kgembed.prediction.trained_model import TrainedModel
 from kgembed.runs import memory, monitor
@@ -93,6 +95,32 @@ def test_a_full_disk_loses_no_earlier_checkpoint(unbroken):
     kgembed.train("DistMult", GRAPH, "run", resume=True, on_epoch=later.append)
     assert later[0]["epoch"] == 3
     np.testing.assert_equal(outcome("run"), outcome(unbroken))
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("size", [1, 10**5])
+def test_a_full_disk_is_one_error_and_leaves_no_open_archive(size):
+    Path(".arrays.npz.partial").symlink_to("/dev/full")
+    with pytest.raises(OSError, match=r"No space left.*arrays.npz"):
+        write_arrays(Path("arrays.npz"), {"table": np.ones(size)})
+    gc.collect()
+
+
+def test_outputs_of_earlier_weights_never_stand_beside_later_ones(cli, monkeypatch):
+    def crash(model, folder):
+        if model.epoch == 2:
+            raise Killed
+
+    Path("graph.tsv").write_text("a\tr\tb\nb\tr\tc\n")
+    words, stored = ["DistMult", "graph.tsv", "run", "--no-split", "--resume"], Path("run/entity_embeddings.txt")
+    cli(*words, "-ed", 4, "-t", 1, "--store")
+    assert cli(*words).status == 0
+    assert stored.exists()  # the weights are the same
+    monkeypatch.setattr(TrainedModel, "save_weights", crash)
+    with pytest.raises(Killed):
+        cli(*words, "-t", 2)
+    assert not stored.exists()
 
 
 def test_checkpoints_also_come_by_the_clock(monkeypatch):

@@ -128,6 +128,19 @@ def test_two_candidates_for_a_split_are_refused():
         load_dataset(folder_of({"train.txt": "a r b", "train.csv": "a,r,c"}))
 
 
+@pytest.mark.parametrize("name", ["test", "Test.dat", "valid.xlsx", "dev.tsv.txt", "false_test.data.gz", "test.v2.nt"])
+def test_a_split_in_an_unknown_form_is_refused(name):
+    with pytest.raises(KgembedError, match=f"{name} looks like the .* triples"):
+        load_dataset(folder_of({"train.txt": "a r b", name: "b r a"}))
+
+
+def test_other_files_with_the_name_of_a_part_are_named_and_passed_over(cli):
+    files = {"train.txt": "a r b", "test.txt": "b r b", "test.dat": "b r a", "eval.py": "", "labels.json": "{}"}
+    outcome = cli("stats", folder_of(files))
+    assert outcome.status == 0
+    assert [name for name in files if f"{name} is not read" in outcome.err] == ["eval.py", "labels.json"]
+
+
 def test_a_header_in_unknown_words_gets_a_warning(cli):
     Path("t.csv").write_text("drug,effect,disease\n" + "".join(f"d{i},treats,s{i}\n" for i in range(5)))
     assert "t.csv, line 1: read as a triple" in cli("stats", "t.csv").err

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import CASES, ROOT, run_script
+from conftest import CASES, run_script
 
 import kgembed
 from kgembed import backend
@@ -41,13 +41,11 @@ def test_help_does_not_import_tensorflow():
     assert "tensorflow" not in done.stderr
 
 
-def test_a_file_dropped_into_models_is_a_model(tmp_path):
-    copy = shutil.copytree(ROOT, tmp_path / "copy", ignore=shutil.ignore_patterns(".*", "tests", "saved_models", "tmp"))
-    (copy / "models" / "mine.py").write_text(
-        "from .base import Model\n\nclass Mine(Model):\n    def query(self, s, p):\n        return s * p + p\n"
-    )
-    assert "Mine" in run_script("-h", script=copy / "main.py").stdout
-    assert run_script("Mine", "nations", "-t", 1, script=copy / "main.py").returncode == 0
+def test_json_gives_the_folder_and_its_metrics(cli):
+    outcome = cli("train", "DistMult", "nations", "run", "-t", 1, "-ed", 4, "--json")
+    document, metrics = json.loads(outcome.out), json.loads(Path("run/metrics.json").read_text())
+    assert (document["folder"], document["valid"], document["test"]) == ("run", metrics["valid"], metrics["test"])
+    assert "Hits@10" in outcome.err
 
 
 def test_the_options_that_people_type(cli):

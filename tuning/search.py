@@ -69,13 +69,14 @@ def search_settings(
     if not len(graph.valid):
         raise UsageError(f"{graph.name} has no validation triples to compare settings on")
     if output is not None:
-        _check_output(Path(output), options.get("recipe"))
+        output = Path(output).expanduser()
+        _check_output(output, options.get("recipe"))
     wanted = trials or (DEFAULT_TRIALS if seconds is None else math.inf)
 
     require("optuna", "tune")
     with _level(logging.getLogger("optuna"), logging.ERROR):
         space = Space.build(model, graph, options, search)
-        folder = claim_folder(Path(study_dir) if study_dir else None, space)
+        folder = claim_folder(Path(study_dir).expanduser() if study_dir else None, space)
         recipe = Path(output or folder / RECIPE)
         study = open_study(folder, space.settings({}).epochs)
         log.info("Searching %s", " ".join(f"{name}={describe(domain)}" for name, domain in space.domains.items()))

@@ -1,13 +1,12 @@
 """A search's folder: what it searches, its trials, and the best recipe so far."""
 
 import json
-from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..data.files import check_writable, read_json, replace_file, write_json
+from ..data.model_files import default_paths
 from ..errors import KgembedError, UsageError, require
-from ..runs.folders import SAVED_MODELS
 from .space import Space, describe
 
 if TYPE_CHECKING:
@@ -22,9 +21,8 @@ def claim_folder(wanted: Path | None, space: Space) -> Path:
     setup = {"format": FORMAT_VERSION, "triples": space.graph.fingerprint()} | space.settings({}).as_dict()
     setup |= {name: describe(domain) for name, domain in space.domains.items()}
     if wanted is None:
-        name = f"tune-{space.model}-{space.graph.name}"
-        numbered = (SAVED_MODELS / (name if number == 1 else f"{name}-{number}") for number in count(1))
-        wanted = next(folder for folder in numbered if not _obstacle(folder, setup))
+        folders = default_paths(f"tune-{space.model}-{space.graph.name}")
+        wanted = next(folder for folder in folders if not _obstacle(folder, setup))
     elif obstacle := _obstacle(wanted, setup):
         raise UsageError(f"{wanted} {obstacle}: name a new or empty folder")
     check_writable(wanted / SETUP)
