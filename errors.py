@@ -5,6 +5,8 @@ from difflib import get_close_matches
 from importlib import import_module
 from types import ModuleType
 
+from .installation import missing_package
+
 
 class KgembedError(Exception):
     """The work cannot be done: bad data, a damaged model, a diverged run. Exit status 1."""
@@ -27,7 +29,7 @@ def require(module: str, extra: str) -> ModuleType:
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
-        raise KgembedError(f"this needs {error.name}: in kgembed's folder, run pip install '.[{extra}]'") from error
+        raise KgembedError(missing_package(error.name, extra)) from error
 
 
 def choose(kind: str, name: str, choices: Iterable[str]) -> str:

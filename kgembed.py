@@ -8,9 +8,16 @@ from typing import TYPE_CHECKING, Any
 # In a checkout this file stands beside the other modules. With a path it is their package, as it is when installed.
 __path__ = [str(Path(__file__).parent)]
 
-from kgembed.data.graph import Graph
-from kgembed.data.sources import load_graph
-from kgembed.errors import KgembedError, UsageError
+from kgembed import installation
+
+if installation.python_problem():
+    raise ImportError(installation.python_problem())
+try:
+    from kgembed.data.graph import Graph
+    from kgembed.data.sources import load_graph
+    from kgembed.errors import KgembedError, UsageError
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(installation.missing_package(error.name), name=error.name) from error
 
 if TYPE_CHECKING:
     from kgembed.alignment.result import Alignment

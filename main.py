@@ -1,7 +1,9 @@
 #!/usr/bin/env python3
 """kgembed: complete knowledge graphs with HolE, ConvE, TransE, DistMult or ComplEx."""
 
+import atexit
 import ctypes
+import gc
 import logging
 import os
 import platform
@@ -9,10 +11,14 @@ import sys
 from collections.abc import Callable, Sequence
 from importlib import import_module
 
-from kgembed.commands import command_summaries, train
-from kgembed.errors import Interrupted, KgembedError, UsageError, choose
-from kgembed.models.catalogue import model_names
-from kgembed.progress import NoticeHandler, log
+try:
+    from kgembed.commands import command_summaries, train
+    from kgembed.errors import Interrupted, KgembedError, UsageError, choose
+    from kgembed.installation import is_requirement, missing_package
+    from kgembed.models.catalogue import model_names
+    from kgembed.progress import NoticeHandler, log
+except ImportError as error:  # kgembed.py has said what to install
+    sys.exit(f"error: {error}")
 
 
 def main(words: Sequence[str] | None = None) -> int:
@@ -22,6 +28,7 @@ def main(words: Sequence[str] | None = None) -> int:
 def run_command(command: Callable[[], None]) -> int:
     """Run with notices on standard error. The exit status is 2 for a wrong call and 1 for a failure."""
     keep_freed_memory()
+    atexit.register(gc.freeze)  # or Python ends by searching all of TensorFlow for garbage
     log.setLevel(logging.INFO)
     log.handlers = [NoticeHandler()]
     try:
@@ -32,6 +39,11 @@ def run_command(command: Callable[[], None]) -> int:
     except (KgembedError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, UsageError) else 1
+    except ModuleNotFoundError as error:
+        if not is_requirement(error.name):
+            raise
+        print(f"error: {missing_package(error.name)}", file=sys.stderr)
+        return 1
     except MemoryError as error:
         print(f"error: out of memory. {error}", file=sys.stderr)
         return 1

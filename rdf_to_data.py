@@ -8,19 +8,22 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from kgembed.commands.data_options import add_rdf_options, add_split_options, data_options
-from kgembed.commands.parsing import Parser
-from kgembed.commands.printing import print_json
-from kgembed.data.folders import check_free, write_folder
-from kgembed.data.graph import Graph
-from kgembed.data.loading import graph_from_rdf
-from kgembed.data.rdf import read_rdf
-from kgembed.data.rdf_parsing import SYNTAXES
-from kgembed.data.sources import SPLIT_OPTIONS
-from kgembed.data.splitting import split_as_asked, split_sizes
-from kgembed.data.text import plain_name
-from kgembed.main import run_command
-from kgembed.progress import log
+try:
+    from kgembed.commands.data_options import add_rdf_options, add_split_options, data_options
+    from kgembed.commands.parsing import Parser
+    from kgembed.commands.printing import print_json
+    from kgembed.data.folders import check_free, write_folder
+    from kgembed.data.graph import Graph
+    from kgembed.data.loading import graph_from_rdf
+    from kgembed.data.rdf import read_rdf
+    from kgembed.data.rdf_parsing import SYNTAXES
+    from kgembed.data.sources import SPLIT_OPTIONS
+    from kgembed.data.splitting import split_as_asked, split_sizes
+    from kgembed.data.text import plain_name
+    from kgembed.main import run_command
+    from kgembed.progress import log
+except ImportError as error:
+    sys.exit(f"error: {error}")
 
 EXAMPLES = """\
   python3 rdf_to_data.py family.ttl

@@ -18,7 +18,7 @@ from ..training.large_arrays import in_memory, on_disk
 from ..training.settings import Settings
 from ..training.task import ALONE, Task
 from .checkpoints import Record
-from .monitor import Monitor, metrics_of
+from .monitor import BYTES_WORTH_A_COLLECTION, Monitor, metrics_of
 from .signals import deferred_signals
 
 LARGE_WEIGHTS_BYTES = 2**26
@@ -42,9 +42,11 @@ def fit(
             estimators.train(settings, graph, monitor, task)  # which restores
     if monitor.progress.epochs < settings.epochs:
         log.info("Stopped after epoch %d: %s", monitor.progress.epochs, monitor.stop_reason())
-    gc.collect()  # the session and its tables go before the best weights come
-    is_large = (folder / WEIGHTS).stat().st_size > LARGE_WEIGHTS_BYTES
-    weights, epoch = read_weights(folder, settings, graph, on_disk if task.cluster else in_memory if is_large else None)
+    size = (folder / WEIGHTS).stat().st_size
+    if size > BYTES_WORTH_A_COLLECTION:
+        gc.collect()  # the session and its tables go before the best weights come
+    keep = on_disk if task.cluster else in_memory if size > LARGE_WEIGHTS_BYTES else None
+    weights, epoch = read_weights(folder, settings, graph, keep)
     return TrainedModel(settings, graph, weights, epoch, metrics_of(monitor.progress.best))
 
 

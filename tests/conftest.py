@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -18,6 +19,20 @@ SHARED = ROOT.parent / "shared"
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite runs on up to four cores, with a thread each. Tests that are named run in this process."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    if cores < 2 or config.getoption("file_or_dir"):
+        return 0
+    for name in ("TF_NUM_INTRAOP_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(name, "1")
+    return min(cores, 4)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all that TensorFlow has imported
 
 
 def shared_path(name):

@@ -140,9 +140,9 @@ def _run_trial(study: "optuna.Study", space: Space, folder: Path, deadline: floa
     asked.set_user_attr("record", vars(trial))
     if trial.outcome in ("pruned", "cut"):
         study.tell(asked, state=TrialState.PRUNED if trial.outcome == "pruned" else TrialState.FAIL)
-        gc.collect()  # a run that ends early leaves its TensorFlow graph, which is full of cycles
     else:  # an MRR of 0 steers the sampler away from settings that diverge
         study.tell(asked, 0.0 if trial.error else trial.mrr)
+    gc.collect()  # a run leaves its TensorFlow graph, which is full of cycles
     return trial
 
 
