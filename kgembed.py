@@ -144,10 +144,10 @@ def compare(
 
 def report(model: "TrainedModel | str | Path", path: str | Path | None = None, *, split: str | None = None) -> Path:
     """Write one HTML page on the model, by default as report.html in its folder. Returns its path."""
-    from kgembed.reporting.evaluation import open_model
+    from kgembed.prediction.trained_model import TrainedModel
     from kgembed.reporting.page import write_report
 
-    return write_report(open_model(model), Path(path) if path else None, split)
+    return write_report(TrainedModel.of(model), Path(path) if path else None, split)
 
 
 def tune(model: str, dataset: "Graph | Triples", study_dir: str | Path | None = None, **options: Any) -> "SearchResult":

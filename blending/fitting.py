@@ -50,7 +50,7 @@ def fold_of(anchors: np.ndarray | int) -> np.ndarray:
 def fit_blend(sources: Sources, valid: KnownTriples, method: str) -> Fit:
     queries = np.random.default_rng(0).permutation(valid.queries())[:MOST_QUERIES]
     weights = fit_base(sources, valid, queries[:BASE_QUERIES])
-    cases = shortlisted(sources, valid, queries[np.lexsort(queries.T)], weights)
+    cases = shortlisted(sources, valid, queries, weights)
     return fit_networks(cases, weights, UNITS[method], 2 * valid.relation_count)
 
 
@@ -58,11 +58,9 @@ def fit_base(sources: Sources, valid: KnownTriples, queries: np.ndarray) -> np.n
     """The weights of the terms, from each source's best candidates and a sample that stands for the others."""
     from scipy.optimize import minimize
 
-    rising = len(sources.models) + 1
-
     def sampled(query: Query) -> Cases:
         true, count = query.answers_in(valid), query.terms.shape[1]
-        best = np.argpartition(query.terms[:rising], -min(BEST_OF_EACH, count))[:, -BEST_OF_EACH:]
+        best = np.argpartition(query.terms[:-PRIOR_TERMS], -min(BEST_OF_EACH, count))[:, -BEST_OF_EACH:]
         certain = np.unique(np.concatenate([true, [query.anchor], best.ravel()]))
         drawn = np.random.default_rng([query.anchor, query.relation]).choice(count, min(DRAWN, count), replace=False)
         candidates = np.setdiff1d(np.append(certain, drawn), query.learned)
@@ -77,7 +75,7 @@ def fit_base(sources: Sources, valid: KnownTriples, queries: np.ndarray) -> np.n
         loss, errors = cases.loss(design @ weights)
         return loss + weights @ weights / 2, errors @ design + weights
 
-    bounds = [(0, None)] * rising + [(None, None)] * PRIOR_TERMS
+    bounds = [(0, None)] * (len(scales) - PRIOR_TERMS) + [(None, None)] * PRIOR_TERMS
     found = minimize(objective, np.zeros(len(scales)), jac=True, bounds=bounds, method="L-BFGS-B", tol=1e-6)
     return (found.x / scales).astype(np.float32)
 
@@ -99,30 +97,27 @@ def fit_networks(cases: Cases, weights: np.ndarray, unit_count: int, relation_co
     scales = np.maximum(np.sqrt(np.einsum("nf,nf->f", features, features) / len(features)), 0.05)
     features /= scales
     # A term's slope may cancel its weight in the base score, and no more.
-    least_slopes, rising = np.full(len(scales), -np.inf, np.float32), rising_features(len(weights) - 1 - PRIOR_TERMS)
+    least_slopes, rising = np.full(len(scales), -np.inf, np.float32), rising_features(len(weights), len(scales))
     least_slopes[rising] = -(np.pad(weights, (0, len(scales) - len(weights))) * scales)[rising]
     untrained = network.untrained(len(scales), unit_count, relation_count)
 
-    def trained(fold: int) -> tuple[list[Arrays], list[tuple[float, float]]]:
+    def trained(fold: int) -> tuple[list[Arrays], list[float]]:
         stages = [untrained] * (1 + network.CHECKS)
         if len(seen := np.flatnonzero(folds != fold)):
             stages[1:] = network.train(cases, seen, untrained, least_slopes, fold)
         held_out = cases.take(np.flatnonzero(folds == fold))
         bar.update()
-        return stages, [_loss_and_ranks(each, held_out) for each in stages]
+        return stages, [_reciprocal_ranks(each, held_out) for each in stages]
 
     with progress_bar(total=FOLDS, desc="fitting the blend", unit=" folds") as bar:
         stages, results = zip(*on_all_cores(trained, range(FOLDS)), strict=True)
-    losses, mrrs = np.sum(results, axis=0).T / cases.answer_count
-    best = losses.argmin()
+    mrrs = np.sum(results, axis=0) / cases.answer_count
+    best = mrrs.argmax()
     return Fit(weights, centres, scales, [each[best] for each in stages], mrrs[[0, best]])
 
 
-def _loss_and_ranks(weights: Arrays, cases: Cases) -> tuple[float, float]:
-    if not len(cases.sizes):
-        return 0, 0
-    additions = network.forward(weights, cases.features, np.repeat(cases.relations, cases.sizes))[0]
-    return cases.loss(additions)[0], cases.reciprocal_ranks(additions)
+def _reciprocal_ranks(weights: Arrays, cases: Cases) -> float:
+    return cases.reciprocal_ranks(network.forward(weights, cases.features, np.repeat(cases.relations, cases.sizes))[0])
 
 
 def _cases(

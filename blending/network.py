@@ -16,9 +16,9 @@ from .cases import Cases
 
 Arrays = dict[str, np.ndarray]
 
-QUERIES_A_STEP, EPOCHS, FEWEST_STEPS = 128, 6, 120
+QUERIES_A_STEP, EPOCHS, FEWEST_STEPS = 128, 12, 120
 LEARNING_RATE, CHECKS = 0.01, 4
-SHARED_PRIOR, OWN_PRIOR = 1.0, 30.0  # precisions of Gaussian priors on the weights
+SHARED_PRIOR, OWN_PRIOR = 1.0, 8.0  # precisions of Gaussian priors on the weights
 
 
 def forward(weights: Arrays, features: np.ndarray, relations: np.ndarray | int) -> tuple[np.ndarray, ...]:

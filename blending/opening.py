@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..data.graph import Graph
 from ..errors import KgembedError, UsageError, choose
@@ -13,9 +13,6 @@ from ..progress import log
 from ..rules.mining.mined import MinedRules
 from .fitting import UNITS
 from .predictors import Blend, ExplainedModel, RulePredictor
-
-if TYPE_CHECKING:
-    from ..prediction.trained_model import TrainedModel
 
 
 def open_blend(rules: MinedRules | str | Path, sources: Sequence[Any], method: str | None) -> RulePredictor:
@@ -27,10 +24,10 @@ def open_blend(rules: MinedRules | str | Path, sources: Sequence[Any], method: s
             raise UsageError("a method of blending does not apply: there is no model beside the rules")
         return RulePredictor(_rules_for(rules, graph_of(sources[0]) if sources else None))
 
-    from ..reporting.evaluation import open_model
+    from ..prediction.trained_model import TrainedModel  # and with it TensorFlow
 
     method = choose("method of blending", method or "rerank", UNITS)
-    models: list[TrainedModel] = [open_model(source) for source in sources]
+    models = [TrainedModel.of(source) for source in sources]
     for model in models[1:]:
         if not model.graph.has_same_triples(models[0].graph):
             raise KgembedError(

@@ -27,7 +27,7 @@ from .sources import Sources, on_all_cores
 if TYPE_CHECKING:
     from ..prediction.trained_model import TrainedModel
 
-VERSION = 1  # of all that a stored fit depends on in the code: the rules' evidence, the features and the network
+VERSION = 2  # of all that a stored fit depends on in the code: the rules' evidence, the features and the network
 _DIRECTIONS = {"object": (0,), "subject": (1,), "relation": (0, 1)}  # by what was asked for
 
 

@@ -1,7 +1,6 @@
 """Evaluate a saved model, mined rules or their blend in detail, or compare several models."""
 
 import argparse
-import json
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from ..reporting.tables import comparison_tables, evaluation_tables, remarks
 from .blend_options import MODEL_HELP, add_blend_options, open_predictor, uses_rules
 from .data_options import add_rdf_options, add_reading_options, data_options
 from .parsing import Parser
+from .printing import print_json
 
 USAGE = "main.py evaluate MODEL_DIR [MODEL_DIR ...] [options]"
 EXAMPLES = """\
@@ -68,6 +68,9 @@ def run(arguments: argparse.Namespace) -> None:
         rows = compare(folders, triples, **options)
         document, tables = {"rows": rows}, comparison_tables(rows)
         notes = [f"{row['name']}: {note}" for row in rows for note in remarks(row["runs"][0], only_ranks=True)]
-    print(json.dumps(document, indent=2) if arguments.json else "\n\n".join(t.render(style) for t in tables.values()))
+    if arguments.json:
+        print_json(document)
+    else:
+        print("\n\n".join(table.render(style) for table in tables.values()))
     for note in notes:
         log.info("%s", note)

@@ -6,6 +6,7 @@ from pathlib import Path
 from .. import load_model
 from ..progress import log
 from .parsing import Parser
+from .printing import print_json
 
 EXAMPLES = """\
   main.py export saved_models/ComplEx-UMLS -o vectors.npz
@@ -23,9 +24,12 @@ def make_parser() -> Parser:
         help="default: npz for .npz; word2vec for .txt, .vec and .w2v; projector without a suffix",
     )
     parser.add_argument("--relations", action="store_true", help="the relations' vectors, and not the entities'")
+    parser.add_json_option("the path")
     return parser
 
 
 def run(arguments: argparse.Namespace) -> None:
     load_model(arguments.model_dir).export(arguments.output, arguments.format, relations=arguments.relations)
     log.info("Wrote the vectors to %s", arguments.output)
+    if arguments.json:
+        print_json({"path": arguments.output})

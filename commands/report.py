@@ -6,6 +6,7 @@ from .. import report
 from ..data.graph import SPLITS
 from ..progress import log
 from .parsing import Parser
+from .printing import print_json
 
 EXAMPLES = "  main.py report saved_models/ComplEx-kinship -o kinship.html"
 
@@ -15,8 +16,12 @@ def make_parser() -> Parser:
     parser.add_argument("model_dir", metavar="MODEL_DIR", help="a folder that training wrote")
     parser.add_argument("-o", "--output", metavar="FILE", help="the page (default: report.html in MODEL_DIR)")
     parser.add_argument("--split", metavar="NAME", help=f"{', '.join(SPLITS)} (default: test, or else valid)")
+    parser.add_json_option("the page's path")
     return parser
 
 
 def run(arguments: argparse.Namespace) -> None:
-    log.info("Wrote %s", report(arguments.model_dir, arguments.output, split=arguments.split))
+    path = report(arguments.model_dir, arguments.output, split=arguments.split)
+    log.info("Wrote %s", path)
+    if arguments.json:
+        print_json({"path": path})

@@ -1,7 +1,6 @@
 """Where the rows that a saved model answers with go: to the terminal, a pipe or a file, or out as JSON."""
 
 import argparse
-import json
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -16,6 +15,7 @@ from ..rules.mining.reasons import explanation_lines
 from ..rules.mining.settings import is_program
 from .blend_options import open_predictor
 from .parsing import Parser
+from .printing import print_json
 
 if TYPE_CHECKING:
     from ..prediction.predictor import Predictor
@@ -32,7 +32,7 @@ def model_parser(
     parser = Parser(command, description, examples)
     parser.add_argument("model_dir", help=model)
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help=f"write to this file, as {formats}")
-    parser.add_argument("--json", action="store_true", help="give one JSON document instead of a table")
+    parser.add_json_option("the rows")
     return parser
 
 
@@ -63,7 +63,7 @@ def give_json(output: Path | None, document: Any) -> None:
     if output:
         write_json(output, document, indent=None)
     else:
-        print(json.dumps(document))
+        print_json(document)
 
 
 def as_records(rows: Sequence[Any], explanations: Sequence[Any] | None = None) -> Iterable[Record]:

@@ -23,7 +23,7 @@ class _RulesParser(Parser):
         action = _ACTIONS[name]
         parser = Parser(f"rules {name}", action.__doc__, action.EXAMPLES)
         action.add_arguments(parser)
-        parser.add_argument("--json", action="store_true", help="print one JSON document")
+        parser.add_json_option()
         parser.set_defaults(action=action.run)
         return parser.parse(words[1:])
 

@@ -64,11 +64,7 @@ class Sheet:
 
     def best(self, count: int) -> Cells:
         """Each query's best candidates that are not hidden, best first. Of equal scores, the lower id comes first."""
-        width = self.scores.shape[1]
-        # The count-th highest of the blocks' maxima is a floor that few candidates reach, and only those are sorted.
-        maxima = np.maximum.reduceat(self.scores, np.arange(0, width, max(1, width // (4 * count))), axis=1)
-        floors = np.nan_to_num(np.sort(maxima, axis=1)[:, -min(count, width)])
-        rows, columns = self.where(self.scores >= floors[:, None])
+        rows, columns = self.where(self.scores >= np.nan_to_num(floors_of_best(self.scores, count))[:, None])
         order = np.lexsort((-self.scores[rows, columns], rows))[places(rows) < count]
         return rows[order], columns[order]
 
@@ -77,6 +73,13 @@ class Sheet:
         """As np.nonzero, which is many times slower in two dimensions."""
         rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
         return rows, columns
+
+
+def floors_of_best(scores: np.ndarray, count: int) -> np.ndarray:
+    """[B, C] -> [B]: the count-th highest of some blocks' maxima. The best `count` reach it, and few others do."""
+    width = scores.shape[1]
+    maxima = np.maximum.reduceat(scores, np.arange(0, width, max(1, width // (4 * count))), axis=1)
+    return np.sort(maxima, axis=1)[:, -min(count, width)]
 
 
 def places(rows: np.ndarray) -> np.ndarray:

@@ -8,7 +8,8 @@ from urllib.parse import quote
 
 import numpy as np
 
-from ..data.files import check_output, check_writable, replace_file
+from ..data.files import check_output, check_writable, replace_file, write_arrays
+from ..data.model_files import EMBEDDINGS
 from ..data.output import write_table
 from ..data.vocabulary import Vocabulary
 from ..errors import KgembedError, UsageError, choose
@@ -43,7 +44,7 @@ def export_vectors(model: "TrainedModel", path: Path, format_: str | None, relat
 def store_embeddings(model: "TrainedModel", folder: Path) -> list[Path]:
     """Write `name|v1,v2,...` lines: a file of entities, one of relations and, if learned, one of their inverses."""
     tables = _tables(model)
-    paths = [folder / f"{kind}_embeddings.txt" for kind in tables]
+    paths = [folder / EMBEDDINGS.format(kind=kind) for kind in tables]
     for path, (names, vectors) in zip(paths, tables.values(), strict=True):
         with replace_file(path) as file:
             lines = zip(names, _as_text(vectors, ","), strict=True)
@@ -59,8 +60,7 @@ def write_scored_triples(model: "TrainedModel", triples: np.ndarray, path: Path)
 def _write_npz(model: "TrainedModel", path: Path, relations: bool) -> None:
     arrays = {f"{kind}_vectors": vectors for kind, (_, vectors) in _tables(model).items()}
     arrays |= {"entity_names": _as_array(model.graph.entities), "relation_names": _as_array(model.graph.relations)}
-    with replace_file(path, "wb") as file:
-        np.savez(file, **{name: array for name, array in arrays.items() if not relations or "relation" in name})
+    write_arrays(path, {name: array for name, array in arrays.items() if not relations or "relation" in name})
 
 
 def _write_word2vec(model: "TrainedModel", path: Path, relations: bool) -> None:

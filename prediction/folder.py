@@ -6,7 +6,8 @@ import numpy as np
 
 from ..data.files import read_json
 from ..data.graph import SPLITS, Graph
-from ..errors import KgembedError
+from ..data.model_files import CALIBRATION, DESCRIPTION, METRICS, WEIGHTS
+from ..errors import KgembedError, UsageError
 from ..evaluation.metrics import RANK_METRICS, Metrics
 from ..models.catalogue import model_class, model_names
 from ..training.large_arrays import Keep, read_large
@@ -16,13 +17,13 @@ from .calibration import Calibration
 from .stored_graph import expect, reading
 
 FORMAT_VERSION = 1
-DESCRIPTION, WEIGHTS, METRICS, CALIBRATION = "model.json", "weights.npz", "metrics.json", "calibration.json"
 
 
 def read_settings(folder: Path) -> Settings:
+    if not folder.is_dir():
+        raise UsageError(f"{folder} holds no saved model: there is no such folder")
     if not (folder / DESCRIPTION).is_file():
-        cause = f"it has no {DESCRIPTION}" if folder.is_dir() else "there is no such folder"
-        raise KgembedError(f"{folder} holds no saved model: {cause}")
+        raise KgembedError(f"{folder} holds no saved model: it has no {DESCRIPTION}")
     with reading(folder, DESCRIPTION):
         description = read_json(folder / DESCRIPTION)
         version = description["format"]

@@ -72,7 +72,7 @@ class Predictor(ABC):
     def evaluate(self, split: str = "test", filtered: bool = True, sample: int | None = None) -> Metrics:
         """Rank both ends of each triple of a split, or of a fixed sample of it.
 
-        `untrained` counts the triples with a name that train lacks.
+        `untrained` counts the triples with a name that train lacks, and `trained`, if any, those that train holds too.
         """
         split = choose("split", split, SPLITS)
         if sample is not None:
@@ -82,6 +82,8 @@ class Predictor(ABC):
             raise KgembedError(f"{self.graph.name} has no {split} triples")
         ranks = self.ranks(triples, self.graph.all_known if filtered else self.graph.known())[0]
         metrics = summarise(ranks) | {"untrained": int(self.graph.has_untrained_name(triples).sum())}
+        if split != "train" and (trained := int(self.graph.was_trained_on(triples).sum())):
+            metrics["trained"] = trained
         return metrics | ({"sampled_from": size} if len(triples) < size else {})
 
     @cached_property

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..data.graph import Graph
+from ..data.model_files import NAMES, TRIPLES
 from ..data.sources import load_graph
-from ..data.storage import NAMES, TRIPLES, load_saved_graph
+from ..data.storage import load_saved_graph
 from ..errors import KgembedError, UsageError
 
 

@@ -1,6 +1,7 @@
 """A trained model: the front of everything that it answers, and of the folder that holds it."""
 
 import gc
+import os
 import shutil
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,9 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..data.files import replace_file, write_json
+from ..data.files import write_arrays, write_json
 from ..data.graph import Graph
 from ..data.known import KnownTriples
+from ..data.model_files import CALIBRATION, DESCRIPTION, HISTORY, METRICS, WEIGHTS
 from ..data.storage import save_graph
 from ..errors import KgembedError, UsageError
 from ..evaluation.metrics import Metrics
@@ -102,8 +104,6 @@ class TrainedModel(Predictor):
 
     def save(self, folder: str | Path) -> None:
         """Save in the model's own folder, or in a new or empty one, which then becomes its own."""
-        from ..runs.folders import HISTORY
-
         folder, own = Path(folder), self.folder
         if not (own and own.resolve() == folder.resolve()):
             if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -116,20 +116,26 @@ class TrainedModel(Predictor):
 
     def save_weights(self, folder: Path) -> None:
         """Save all but the graph, which a run writes once."""
-        (folder / stored.CALIBRATION).unlink(missing_ok=True)  # it must never stand beside other weights than its own
-        with replace_file(folder / stored.WEIGHTS, "wb") as file:
-            np.savez(file, epoch=self.epoch, **self.weights)
-        write_json(folder / stored.DESCRIPTION, {"format": stored.FORMAT_VERSION, "settings": self.settings.as_dict()})
+        (folder / CALIBRATION).unlink(missing_ok=True)  # it must never stand beside other weights than its own
+        write_arrays(folder / WEIGHTS, {"epoch": self.epoch} | self.weights)
+        write_json(folder / DESCRIPTION, {"format": stored.FORMAT_VERSION, "settings": self.settings.as_dict()})
         self.save_calibration(folder)
         self.save_metrics(folder)
 
     def save_calibration(self, folder: Path) -> None:
         if self.calibration:
-            write_json(folder / stored.CALIBRATION, self.calibration.as_json(), indent=None)
+            write_json(folder / CALIBRATION, self.calibration.as_json(), indent=None)
 
     def save_metrics(self, folder: Path) -> None:
-        write_json(folder / stored.METRICS, {"epoch": self.epoch, "filtered": self.settings.filtered} | self.metrics)
+        write_json(folder / METRICS, {"epoch": self.epoch, "filtered": self.settings.filtered} | self.metrics)
         self.folder = folder
+
+    @classmethod
+    def of(cls, model: "TrainedModel | str | Path") -> "TrainedModel":
+        """The model itself, or the one in a folder."""
+        if not isinstance(model, TrainedModel | str | os.PathLike):
+            raise UsageError(f"give a trained model or its folder, not {type(model).__name__}")
+        return model if isinstance(model, TrainedModel) else cls.load(Path(model).expanduser())
 
     @classmethod
     def load(cls, folder: Path) -> "TrainedModel":

@@ -11,7 +11,7 @@ from ..errors import KgembedError, UsageError
 from ..evaluation.metrics import RANK_METRICS
 from ..prediction.trained_model import TrainedModel
 from ..progress import log
-from .evaluation import Evaluator, Result, open_model
+from .evaluation import Evaluator, Result
 
 MOST_SETTINGS_IN_A_NAME = 3
 
@@ -41,7 +41,7 @@ def compare_models(models: Iterable[TrainedModel | str | Path], evaluator: Evalu
 
 
 def _evaluated(source: TrainedModel | str | Path, evaluator: Evaluator) -> _Run:
-    model = open_model(source)
+    model = TrainedModel.of(source)
     try:
         result = evaluator(model)
     except KgembedError as error:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from ..errors import UsageError
@@ -10,7 +9,6 @@ from ..evaluation.breakdowns import breakdown_names, describe_ranks
 from ..evaluation.intervals import RESAMPLES
 from ..prediction.predictor import Predictor
 from ..prediction.reliability import answer_reliability, classification_metrics
-from ..prediction.trained_model import TrainedModel
 from .selection import Target, read_target, sample_of, select
 
 Result = dict[str, Any]  # docs/evaluation.md lists its keys
@@ -62,7 +60,3 @@ class Evaluator:
         queries = min(len(chosen.ranked), CALIBRATION_QUERIES)
         result["calibration"] = answer_reliability(model, chosen.true, most_queries=queries)
         return result
-
-
-def open_model(model: TrainedModel | str | Path) -> TrainedModel:
-    return model if isinstance(model, TrainedModel) else TrainedModel.load(Path(model))

@@ -7,11 +7,11 @@ from typing import Any
 
 from ..data.files import check_output, replace_file
 from ..data.graph import SPLITS
+from ..data.model_files import HISTORY
 from ..errors import KgembedError, UsageError, choose, require
 from ..evaluation.layout import visible
 from ..prediction.trained_model import TrainedModel
 from ..progress import log
-from ..runs.folders import HISTORY
 from .evaluation import Evaluator
 from .tables import evaluation_tables, remarks
 

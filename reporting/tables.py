@@ -43,6 +43,8 @@ def remarks(result: Result, only_ranks: bool = False) -> list[str]:
         "Ranked like the rest, though train lacks one of their names": result["untrained"],
     }
     notes = [f"{what}: {count:,} triple{'s' * (count > 1)}." for what, count in counted.items() if count]
+    if left_out["trained"] and result["split"] in ("valid", "test"):
+        notes.append("A run's own figures, in metrics.json, rank those that it trained on too.")
     if result["split"] == "valid" and "rules" in result:
         blended = "blend" in result
         notes.append(

@@ -92,7 +92,7 @@ def test_more_evidence_never_lowers_a_score(blend):
     features = random.normal(size=(500, len(fit.scales))).astype(np.float32)
     relations, base = random.integers(110, size=500), np.pad(fit.weights, (0, len(fit.scales) - len(fit.weights)))
     assert fit.networks[0]["output"].any()
-    for column in rising_features(1):
+    for column in rising_features(len(fit.weights), len(fit.scales)):
         raised = features + (np.arange(len(base)) == column)
         low, high = (network.forward(fit.networks[0], each, relations)[0] for each in (features, raised))
         assert (high - low + base[column] * fit.scales[column]).min() > -1e-4

@@ -127,6 +127,7 @@ def test_only_the_train_split_ranks_what_was_trained_on(cli, model):
     leaky = replace(model, graph=replace(graph, test=np.concatenate([graph.test, graph.train[:4]])))
     result = kgembed.evaluate(leaky)
     assert (result["mrr"], result["left_out"]["trained"]) == (pytest.approx(model.metrics["test"]["mrr"]), 4)
+    assert leaky.evaluate()["trained"] == 4
     assert kgembed.evaluate(model, "train")["triples"] == len(graph.train)
     assert kgembed.evaluate(model, "train", sample=7)["left_out"]["unsampled"] == len(graph.train) - 7
 

@@ -201,7 +201,7 @@ def test_the_command_mines_ranks_and_feeds_rules_answer(cli):
 
 
 @pytest.mark.parametrize(
-    "words", [("--seconds", 0), ("--max-length", 7), ("--threads", 0), ("--seed", -1), ("-o", "rules.tsv")]
+    "words", [("--time", 0), ("--max-length", 7), ("--threads", 0), ("--seed", -1), ("-o", "rules.tsv")]
 )
 def test_wrong_calls(cli, words):
     assert cli("rules", "mine", "nations", *words).status == 2

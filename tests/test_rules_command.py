@@ -55,7 +55,7 @@ def test_from_known_answers_to_trained_answers(cli, topics):
     assert json_of(cli("rules", "answer", *TOPICS, "--queries", "test.examples", "--json"))["metrics"]["auc"] == 0.5
 
     trained = cli("rules", "train", *TOPICS, "--examples", "train.examples", "--test", "test.examples", "-o", "w")
-    assert re.search(r"MAP +MRR +AUC.*\n.*\n +test +2 +1\.0000 +1\.0000 +1\.0000", trained.out)
+    assert re.search(r"MAP +MRR +AUC.*\n.*\ntest +2 +1\.0000 +1\.0000 +1\.0000", trained.out)
 
     answered = cli("rules", "answer", *TOPICS, "--queries", "test.examples", "--params", "w", "--proofs", 1, "-o", "s")
     assert (answered.status, answered.out) == (0, "")

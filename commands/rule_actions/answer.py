@@ -1,12 +1,9 @@
 """Rank the answers to queries."""
 
 import argparse
-import sys
 from collections.abc import Iterable
-from contextlib import nullcontext
 from pathlib import Path
 
-from ...data.files import replace_file
 from ...errors import UsageError
 from ...progress import log
 from ...rules.calibration import Calibration
@@ -14,7 +11,8 @@ from ...rules.examples import Example, read_examples
 from ...rules.metrics import measure
 from ...rules.solutions import Solution
 from ..parsing import Parser
-from .shared import add_program_arguments, add_unlabelled_argument, as_json, make_prover, metrics_table
+from ..printing import open_output, print_json
+from .shared import add_program_arguments, add_unlabelled_argument, make_prover, metrics_table
 
 EXAMPLES = """\
   main.py rules answer family.ppr family.cfacts --query 'uncle(ann,X)' --proofs 3
@@ -53,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     is_labelled = any(example.right for example in examples)
     kept, metrics = [], None
-    with replace_file(arguments.output) if arguments.output else nullcontext(sys.stdout) as file:
+    with open_output(arguments.output) as file:
         for number, solution in enumerate(solutions, start=1):
             if not arguments.json:
                 file.writelines(solution.lines(number))
@@ -62,6 +60,6 @@ def run(arguments: argparse.Namespace) -> None:
         if is_labelled:
             metrics = measure(examples, (solution.scores for solution in kept), arguments.unlabelled_wrong)
         if arguments.json:
-            print(as_json({"solutions": [solution.as_dict() for solution in kept], "metrics": metrics}), file=file)
+            print_json({"solutions": [solution.as_dict() for solution in kept], "metrics": metrics}, file)
     if metrics and not arguments.json:
         log.info("%s", metrics_table({"answers": metrics}))

@@ -7,7 +7,7 @@ from ...rules.examples import read_examples
 from ...rules.metrics import measure
 from ...rules.solutions import saved_scores
 from ..parsing import Parser
-from .shared import add_unlabelled_argument, as_json, metrics_table
+from .shared import add_unlabelled_argument, give, metrics_table
 
 EXAMPLES = "  main.py rules evaluate solutions.txt --examples test.examples"
 
@@ -21,4 +21,4 @@ def add_arguments(parser: Parser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     examples = read_examples(arguments.examples, labelled=True)
     metrics = measure(examples, saved_scores(arguments.solutions, examples), arguments.unlabelled_wrong)
-    print(as_json(metrics) if arguments.json else metrics_table({"answers": metrics}))
+    give(arguments, metrics, metrics_table({"answers": metrics}))

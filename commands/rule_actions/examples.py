@@ -7,7 +7,7 @@ from ...progress import log
 from ...rules.examples import read_examples, write_examples
 from ...rules.negatives import make_examples
 from ..parsing import Parser
-from .shared import add_program_arguments, as_json, make_prover
+from .shared import add_program_arguments, give, make_prover
 
 EXAMPLES = "  main.py rules examples topics.ppr words.graph --queries known.examples -o train.examples"
 
@@ -30,4 +30,4 @@ def run(arguments: argparse.Namespace) -> None:
         "Of {queries:,} queries, {dropped_none_reached:,} reach none and {dropped_one_answer:,} have one answer only.\n"
         "Wrote the other {kept:,}, with {negatives:,} wrong answers, to {path}."
     )
-    print(as_json(data.as_dict()) if arguments.json else report.format(**data.as_dict(), path=arguments.output))
+    give(arguments, data.as_dict(), report.format(**data.as_dict(), path=arguments.output))

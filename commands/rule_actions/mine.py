@@ -1,18 +1,17 @@
 """Learn rules, with their confidences, from a graph's training triples."""
 
 import argparse
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 from ... import blend, mine
+from ...data.model_files import default_paths
 from ...progress import log
 from ...rules.mining.settings import MiningSettings
-from ...runs.folders import SAVED_MODELS
 from ..data_options import add_data_options, data_options
-from ..parsing import Parser
-from ..printing import MetricsTable
-from .shared import as_json, given_settings
+from ..parsing import Parser, duration
+from ..printing import MetricsTable, print_json
+from .shared import given_settings
 
 EXAMPLES = """\
   main.py rules mine kinship -o kinship.ppr --evaluate
@@ -27,7 +26,13 @@ def add_arguments(parser: Parser) -> None:
     )
     parser.add_argument("--evaluate", action="store_true", help="then rank valid and test with the rules alone")
     add, default = parser.add_argument_group("mining").add_argument, MiningSettings
-    add("--seconds", type=float, metavar="S", help=f"stop searching after this long (default: {default.seconds})")
+    add(
+        "--time",
+        type=duration,
+        dest="seconds",
+        metavar="TIME",
+        help=f"search at most this long: 90s, 20m or 1.5h (default: {default.seconds}s)",
+    )
     add("--max-length", type=int, metavar="N", help="goals in a path (default: 3, and up to 5 in a sparse graph)")
     add("--max-rules", type=int, metavar="N", help=f"keep the best N (default: {default.max_rules:,})")
     add("--constants", action=argparse.BooleanOptionalAction, help="rules that name entities too (default: yes)")
@@ -40,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
     options = given_settings(arguments, MiningSettings) | data_options(arguments)
     rules = mine(arguments.dataset, arguments.output, **options)
     if not arguments.output:
-        rules.save(_free_path(rules.graph.name))
+        rules.save(next(path for path in default_paths(f"rules-{rules.graph.name}", ".ppr") if not path.exists()))
     report: dict[str, Any] = rules.counts() | {"path": str(rules.path)}
     if not arguments.json:
         print(
@@ -58,9 +63,4 @@ def run(arguments: argparse.Namespace) -> None:
     elif len(rules.graph.test):
         log.info("To rank test with them: main.py evaluate %s", rules.path)
     if arguments.json:
-        print(as_json(report))
-
-
-def _free_path(name: str) -> Path:
-    paths = (SAVED_MODELS / f"rules-{name}{f'-{number}' * (number > 1)}.ppr" for number in count(1))
-    return next(path for path in paths if not path.exists())
+        print_json(report)

@@ -1,7 +1,6 @@
 """The arguments and printing that the actions on logic programs share."""
 
 import argparse
-import json
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -9,11 +8,13 @@ from typing import Any
 
 from ...data.graph import SPLITS
 from ...errors import choose
+from ...evaluation.layout import Table
 from ...rules.loading import load_program
 from ...rules.params import Params
 from ...rules.prover import METHODS, Prover, WalkSettings
 from ..data_options import add_rdf_options, add_reading_options, data_options
 from ..parsing import Parser
+from ..printing import print_json
 
 _COLUMNS = {
     "map": "MAP",
@@ -65,14 +66,19 @@ def given_settings(arguments: argparse.Namespace, settings: type) -> dict[str, A
     return {each.name: value for each in fields(settings) if (value := getattr(arguments, each.name)) is not None}
 
 
-def as_json(content: Any) -> str:
-    return json.dumps(content, ensure_ascii=False)
-
-
 def metrics_table(rows: Mapping[str, Mapping[str, float | None]]) -> str:
-    lines = [["", "queries", *_COLUMNS.values()]]
-    for name, metrics in rows.items():
-        figures = ("-" if metrics[key] is None else f"{metrics[key]:.4f}" for key in _COLUMNS)
-        lines.append([name, f"{metrics['queries']:,}", *figures])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, line, widths)) for line in lines)
+    def cells(metrics: Mapping[str, float | None]) -> list[str]:
+        return [
+            f"{metrics['queries']:,}",
+            *("-" if metrics[key] is None else f"{metrics[key]:.4f}" for key in _COLUMNS),
+        ]
+
+    return Table(["", "queries", *_COLUMNS.values()], [[name, *cells(each)] for name, each in rows.items()]).render()
+
+
+def give(arguments: argparse.Namespace, document: Any, text: str) -> None:
+    """The document with --json, and otherwise the text."""
+    if arguments.json:
+        print_json(document)
+    else:
+        print(text)

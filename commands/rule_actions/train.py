@@ -13,7 +13,7 @@ from ...rules.metrics import measure
 from ...rules.params import SQUASHINGS
 from ...rules.prover import Prover
 from ..parsing import Parser
-from .shared import add_program_arguments, add_unlabelled_argument, as_json, given_settings, make_prover, metrics_table
+from .shared import add_program_arguments, add_unlabelled_argument, give, given_settings, make_prover, metrics_table
 
 EXAMPLES = """\
   main.py rules train topics.ppr words.graph --examples train.examples --test test.examples -o topics.params"""
@@ -63,4 +63,4 @@ def run(arguments: argparse.Namespace) -> None:
     if test:
         solutions = Prover(untrained.program, params, untrained.settings).answer_all(test)
         metrics["test"] = measure(test, (solution.scores for solution in solutions), arguments.unlabelled_wrong)
-    print(as_json({"losses": losses, **metrics}) if arguments.json else metrics_table(metrics))
+    give(arguments, {"losses": losses, **metrics}, metrics_table(metrics))

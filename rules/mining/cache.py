@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ...data.files import replace_file
+from ...data.files import write_arrays
 from ...progress import log
 
 _Made = TypeVar("_Made")
@@ -48,8 +48,7 @@ class Cache:
         if not self._folder:
             return
         try:
-            with replace_file(self._folder / f"{name}-{key}.npz", "wb") as file:
-                np.savez(file, **arrays)
+            write_arrays(self._folder / f"{name}-{key}.npz", arrays)
         except OSError as error:
             log.warning("This work cannot be kept for the next time: %s", error)
 

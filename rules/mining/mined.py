@@ -22,7 +22,7 @@ from ...data.known import both_directions
 from ...data.storage import save_graph
 from ...errors import KgembedError, UsageError
 from ...prediction.stored_graph import graph_of, holds_graph, read_graph
-from ...progress import log, progress_bar
+from ...progress import progress_bar
 from ..lines import read_lines
 from ..syntax import parse_program
 from .cache import Cache, cache_folder, digest
@@ -39,7 +39,7 @@ _HEADER = """\
 % object# is the rule's confidence where the object is asked for, and subject# where the subject is.
 % Training triples: {fingerprint}
 """
-_FINGERPRINT = re.compile(rb"^% Training triples: (\w+)", re.MULTILINE)
+_FINGERPRINT = re.compile(r"% Training triples: (\w+)")
 
 
 @dataclass(eq=False, repr=False)
@@ -75,17 +75,11 @@ class MinedRules:
                     f"{path} has no graph in {cache_folder(path)}: give the data set, and --rules {path}"
                 )
             graph = read_graph(cache_folder(path))
-        content = path.read_bytes()
-        if (named := _FINGERPRINT.search(content, endpos=4096)) and named[1].decode() != train_fingerprint(graph):
-            raise KgembedError(
-                f"{path} was mined from other training triples than this {graph.name} has, so it may have seen "
-                "the held-out ones: `rules mine MODEL_DIR` mines a model's own"
-            )
-        cache, key = Cache(path), _key(hashlib.sha256(content).hexdigest(), graph)
+        with path.open("rb") as file:
+            cache, key = Cache(path), _key(hashlib.file_digest(file, "sha256").hexdigest(), graph)
         rules = cache.read("rules", key, lambda arrays: _checked(RuleSet(**arrays), graph))
         if rules is None:
-            log.info("Reading %s", path)
-            rules = rules_of(parse_program("\n".join(read_lines(path)), str(path)), graph)
+            rules = _read_program(path, graph)
             cache.write("rules", key, rules._asdict())
         return cls(graph, rules, path)
 
@@ -181,8 +175,18 @@ def train_fingerprint(graph: Graph) -> str:
     return digest(all_names, triples[np.lexsort(triples.T)])
 
 
+def _read_program(path: Path, graph: Graph) -> RuleSet:
+    text = "\n".join(read_lines(path))
+    if (named := _FINGERPRINT.search(text)) and named[1] != train_fingerprint(graph):
+        raise KgembedError(
+            f"{path} was mined from other training triples than this {graph.name} has, so it may have seen "
+            "the held-out ones: `rules mine MODEL_DIR` mines a model's own"
+        )
+    return rules_of(parse_program(text, str(path)), graph)
+
+
 def _key(text_hash: str, graph: Graph) -> str:
-    return digest(text_hash, graph.entities.names, graph.relations.names)
+    return digest(text_hash, graph.entities.names, graph.relations.names, graph.train)
 
 
 def _checked(rules: RuleSet, graph: Graph) -> RuleSet:

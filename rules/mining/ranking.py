@@ -15,10 +15,10 @@ POPULARITY_WEIGHT, DEGREE_WEIGHT = 1e-4, 1e-15
 class Priors(NamedTuple):
     """What train says of each candidate [N] for a relation, whatever the anchor."""
 
-    counts: np.ndarray  # how often it is an answer
-    # 1 if it never is. Otherwise the root of the share of triples whose answer is not theirs alone: whoever has a
-    # birthplace is no answer to "who else was born here?"
-    openness: np.ndarray
+    log_counts: np.ndarray  # log(1 + how often it is an answer)
+    # Its openness is 1 if it never is. Otherwise it is the root of the share of triples whose answer is not theirs
+    # alone: whoever has a birthplace is no answer to "who else was born here?"
+    log_openness: np.ndarray
     floors: np.ndarray
 
 
@@ -29,8 +29,8 @@ class RuleRanker:
 
     def scores(self, anchor: int, relation: int, among: np.ndarray | slice = slice(None)) -> np.ndarray:
         """log(strength × openness + floor) of every entity, or of those `among` them."""
-        _, openness, floors = self.priors(relation)
-        return np.log(self.strengths(anchor, relation, among) * openness[among] + floors[among])
+        _, log_openness, floors = self.priors(relation)
+        return np.log(self.strengths(anchor, relation, among) * np.exp(log_openness[among]) + floors[among])
 
     def strengths(self, anchor: int, relation: int, among: np.ndarray | slice) -> np.ndarray:
         """c₁ + 0.7 c₂ + 0.7² c₃ + ... over the confidences of the rules that derive each entity, highest first."""
@@ -44,4 +44,4 @@ class RuleRanker:
         counts = edges.answer_counts(int(edges.inverse(relation)))
         shared = (counts[counts > 1].sum() + 1) / (counts.sum() + 2)
         floors = POPULARITY_WEIGHT * counts / (1 + counts.sum()) + DEGREE_WEIGHT * (1 + edges.degrees)
-        return Priors(counts, np.where(counts, shared**0.5, 1).astype(np.float32), floors.astype(np.float32))
+        return Priors(*np.array([np.log1p(counts), (counts > 0) * np.log(shared) / 2, floors], np.float32))

@@ -29,7 +29,7 @@ class MiningSettings:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.seconds, int | float) and self.seconds > 0):
-            raise UsageError(f"--seconds must be above 0, not {self.seconds!r}")
+            raise UsageError(f"--time must be above 0, not {self.seconds!r}")
         if self.max_length is not None and self.max_length not in range(1, LONGEST_BODY + 1):
             raise UsageError(f"--max-length must be from 1 to {LONGEST_BODY}, not {self.max_length!r}")
         for name, least in (("max_rules", 1), ("seed", 0), ("threads", 1)):

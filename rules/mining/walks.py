@@ -15,7 +15,8 @@ MOST_STEPS = 30_000  # of one body from one anchor. Past a hub, some of a rule's
 DECAY = 0.7  # each further rule for a candidate counts this much less, since rules repeat each other
 
 # How a rule is used: the first three follow a path of 1, 2 or more steps
-KINDS = SHORT, MIDDLE, LONG, TO_CONSTANT, FROM_CONSTANT = range(5)
+KINDS = range(5)
+LONG, TO_CONSTANT, FROM_CONSTANT = KINDS[2:]
 # What the rules say of a candidate: their confidences, summed with DECAY; how many they are; and their confidences,
 # each split among its rule's paths, and among its answers. Then come the sum for each kind, and the highest of each.
 NEXT_WEIGHT, STRENGTH, COUNT, PER_PATH, PER_ANSWER, SUMS = range(6)
