@@ -3,18 +3,20 @@
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, wraps
 from pathlib import Path
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # TensorFlow leaves oneDNN off on AMD processors, where it doubles the speed of matrix products.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+# This pass keeps XLA from fusing a sum with the terms that it adds up.
+os.environ.setdefault("XLA_FLAGS", "--xla_disable_hlo_passes=tree_reduction_rewriter")
 
 import tensorflow as tf
 
-__all__ = ["describe_device", "eagerly", "start_xla", "tf"]
+__all__ = ["describe_device", "eagerly", "fused", "start_xla", "tf"]
 
 tf.get_logger().setLevel(logging.ERROR)
 
@@ -28,10 +30,40 @@ def start_xla() -> None:
         tf.function(tf.negative, jit_compile=True)(tf.constant(0.0))
 
 
+def fused(function: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
+    """Elementwise work on large tensors, compiled by XLA: one pass for the value, and one for the gradient.
+
+    Positional arguments get gradients, and keyword arguments none. Keep matrix products out: oneDNN's are twice as
+    fast. On a GPU nothing is compiled, since that has not been measured.
+    """
+    value = tf.function(function, jit_compile=True, autograph=False)
+
+    @tf.function(jit_compile=True, autograph=False)
+    def gradients(upstream: tf.Tensor, inputs: list[tf.Tensor], fixed: dict[str, tf.Tensor]) -> list[tf.Tensor]:
+        return tf.gradients(function(*inputs, **fixed), inputs, upstream, unconnected_gradients="zero")
+
+    @wraps(function)
+    def call(*inputs: tf.Tensor, **fixed: tf.Tensor) -> tf.Tensor:
+        if visible_gpus():
+            return function(*inputs, **fixed)
+        start_xla()
+
+        @tf.custom_gradient
+        def compiled(*inputs: tf.Tensor) -> tuple[tf.Tensor, object]:
+            return value(*inputs, **fixed), lambda upstream: gradients(upstream, list(inputs), fixed)
+
+        return compiled(*map(tf.convert_to_tensor, inputs))
+
+    return call
+
+
+def visible_gpus() -> list[tf.config.PhysicalDevice]:
+    return tf.config.get_visible_devices("GPU")
+
+
 def describe_device() -> str:
     """What the run computes on and, if a card is present but unused, why."""
-    gpus = tf.config.get_visible_devices("GPU")
-    if gpus:
+    if gpus := visible_gpus():
         return f"GPU ({tf.config.experimental.get_device_details(gpus[0]).get('device_name', gpus[0].name)})"
     if not _has_nvidia_card():
         return "CPU"

@@ -12,7 +12,7 @@ from .data.known import KnownTriples, both_directions, expand_ranges
 from .data.refutation import Refuter
 from .errors import KgembedError
 from .progress import log
-from .training.pools import NO_CANDIDATE, ComplementPools, Pools, known_in_pool
+from .training.pools import NO_CANDIDATE, ComplementPools, Pools, PopularDraw, known_in_pool
 from .training.settings import Settings
 from .training.stream import Block, Stream, in_rows, in_rows_by_group, in_steps, unmarked
 
@@ -190,6 +190,8 @@ class SharedStream(CorruptedStream):
         group_count = int(np.ceil(counts / self._group_size).sum())
         self.steps_per_epoch = -(-group_count // self._groups)
         self.cells_per_step = 2 * batch_size * self._negatives
+        share = 0 if self._takes_all else settings.popular_share
+        self._popular = PopularDraw(graph.train, len(graph.entities), share) if share else None
 
     def plan(self, random: np.random.Generator) -> np.ndarray:
         order = random.permutation(len(self.graph.train))
@@ -208,9 +210,13 @@ class SharedStream(CorruptedStream):
             candidates = self.mode.pools.draw(np.repeat(sheets[:, :1, 1], self._negatives, axis=1), random)
         has_pool = candidates[:, 0] != NO_CANDIDATE
         candidates[~has_pool] = 0
-        known = self.mode.rejects_shared(sheets, candidates)
-
         shape = asked.shape[:-1]
+        candidates = candidates.reshape(*shape[:-1], -1)
+        candidate_weights = np.ones(candidates.shape, np.float32)
+        if self._popular:
+            candidates, candidate_weights = self._popular.mixed(candidates, random)
+        known = self.mode.rejects_shared(sheets, candidates.reshape(len(sheets), -1))
+
         usable = (has_pool[:, None] & ~known.all(axis=-1)).reshape(shape)
         weights = (usable & (plan[:, None] >= 0)).astype(np.float32)
         if self.mode.subject_shares is not None:
@@ -220,7 +226,8 @@ class SharedStream(CorruptedStream):
             {
                 "triples": triples,
                 "weights": weights,
-                "candidates": candidates.reshape(*shape[:-1], -1),
+                "candidates": candidates,
+                "candidate_weights": candidate_weights,
                 "known": known.reshape(*shape, -1),
                 "skipped": ((plan >= 0) & ~usable.any(axis=1)).sum(axis=(1, 2), dtype=np.int32),
             }

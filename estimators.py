@@ -115,7 +115,8 @@ def model_fn(
     step = global_step.read_value()
     parameters.model.dropout = Dropout(tf.stack([tf.constant(settings.seed, tf.int64), step]))
     loss = Objective(parameters, graph)(features)
-    with tf.control_dependencies([update(parameters, loss, features["weights"].shape.num_elements(), step), step]):
+    updated = update(parameters, loss, features["weights"].shape.num_elements(), step, features["epoch"])
+    with tf.control_dependencies([updated, step]):
         steps_done = tf.identity(global_step.assign_add(1))
     return spec(loss=loss, train_op=steps_done)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..backend import tf
+from ..backend import fused, tf
 from ..data.known import KnownTriples
 from ..errors import KgembedError
 from ..models.scorer import Scorer
@@ -56,12 +56,16 @@ def _both_ranks(scores: tf.Tensor, answers: tf.Tensor, hidden: tf.Tensor) -> tf.
     true = tf.gather(scores, answers, batch_dims=1)
     hidden_signs = tf.sign(tf.gather_nd(scores, hidden) - tf.gather(true, hidden[:, 0]))
     hidden_shares = tf.math.unsorted_segment_sum(1 + hidden_signs, hidden[:, 0], tf.size(answers))
-    finite = tf.math.is_finite(tf.reduce_sum(scores, axis=1))
-    with tf.control_dependencies([hidden_shares, finite]):  # lets the subtraction overwrite the scores
-        signs = tf.reduce_sum(tf.sign(scores - true[:, None]), axis=1)
+    signs = _summed_signs(scores, true)
     rivals = tf.cast(tf.shape(scores)[1] - 1, tf.float64)
     raw = 1 + (rivals + tf.cast(signs, tf.float64)) / 2
-    return tf.where(finite, tf.stack([raw - tf.cast(hidden_shares, tf.float64) / 2, raw]), np.nan)
+    return tf.stack([raw - tf.cast(hidden_shares, tf.float64) / 2, raw])
+
+
+@fused
+def _summed_signs(scores: tf.Tensor, true: tf.Tensor) -> tf.Tensor:
+    """Σ sign(scores − true) for each row, in one pass. 0 · x is NaN for an x that is not finite."""
+    return tf.reduce_sum(tf.sign(scores - true[:, None]) + 0 * scores, axis=1)
 
 
 _traced_ranks = tf.function(

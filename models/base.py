@@ -4,6 +4,7 @@ Dimension letters: B queries, C candidates, D real numbers per vector.
 """
 
 import inspect
+from collections.abc import Callable
 from typing import Any
 
 from ..backend import tf
@@ -21,6 +22,8 @@ class Model(tf.Module):
     comparison: Comparison = DotProduct()
     initial_offset = 0.0  # where the learned offset that turns a score into a logit starts
     has_network = False  # whether it holds variables, which Adam trains at the network learning rate
+    # An orthogonal map [B, D] -> [B, D] that is its own inverse, in whose basis the optimiser adapts its steps
+    step_basis: Callable[[tf.Tensor], tf.Tensor] | None = None
     hidden_width = 0  # numbers that a query passes through, for the estimate of a step's memory
 
     def __init__(self, dim: int) -> None:
@@ -44,6 +47,14 @@ class Model(tf.Module):
     def query(self, subject: tf.Tensor, relation: tf.Tensor) -> tf.Tensor:
         """[B, entity_width], [B, relation_width] -> [B, entity_width]."""
         raise NotImplementedError
+
+    def relation_query(self, subject: tf.Tensor, object_: tf.Tensor) -> tf.Tensor:
+        """Optional: the vector that gives the same scores when compared with relations. [B, D], [B, D] -> [B, D]."""
+        raise NotImplementedError
+
+    @classmethod
+    def has_relation_query(cls) -> bool:
+        return cls.relation_query is not Model.relation_query
 
     def squared_moduli(self, vectors: tf.Tensor) -> tf.Tensor:
         """|x|² of the factors that regularisers weigh: [B, D] -> [B, factors]."""

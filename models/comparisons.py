@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from ..backend import start_xla, tf
+from ..backend import fused, start_xla, tf
 
 
 class Comparison(Protocol):
@@ -28,19 +28,27 @@ class EuclideanDistance:
     """−‖q − o‖₂"""
 
     def pairs(self, queries: tf.Tensor, entities: tf.Tensor) -> tf.Tensor:
-        return self._negative_root(tf.reduce_sum(tf.square(queries - entities), axis=-1))
+        return _negative_root(tf.reduce_sum(tf.square(queries - entities), axis=-1))
 
     def grid(self, queries: tf.Tensor, entities: tf.Tensor) -> tf.Tensor:
-        """‖q − o‖² = [−2q, ‖q‖², 1] · [o, 1, ‖o‖²], which is one matrix product."""
-        query_norms, entity_norms = (tf.reduce_sum(tf.square(x), axis=-1, keepdims=True) for x in (queries, entities))
-        left = tf.concat([-2 * queries, query_norms, tf.ones_like(query_norms)], axis=-1)
-        right = tf.concat([entities, tf.ones_like(entity_norms), entity_norms], axis=-1)
-        return self._negative_root(tf.matmul(left, right, transpose_b=True))
+        """‖q − o‖² = ‖q‖² − 2 q · o + ‖o‖², which takes one matrix product."""
+        products = tf.matmul(queries, entities, transpose_b=True)
+        return _from_products(products, _squared_norms(queries)[..., :, None], _squared_norms(entities)[..., None, :])
 
-    @staticmethod
-    def _negative_root(squares: tf.Tensor) -> tf.Tensor:
-        # Rounding can take a square below 0, and at 0 the root has no gradient. Unlike maximum, abs keeps a NaN.
-        return -tf.sqrt(tf.abs(squares) + 1e-12)
+
+@fused
+def _squared_norms(vectors: tf.Tensor) -> tf.Tensor:
+    return tf.reduce_sum(tf.square(vectors), axis=-1)
+
+
+@fused
+def _from_products(products: tf.Tensor, row_norms: tf.Tensor, column_norms: tf.Tensor) -> tf.Tensor:
+    return _negative_root(row_norms - 2 * products + column_norms)
+
+
+def _negative_root(squares: tf.Tensor) -> tf.Tensor:
+    # Rounding can take a square below 0, and at 0 the root has no gradient. Unlike maximum, abs keeps a NaN.
+    return -tf.sqrt(tf.abs(squares) + 1e-12)
 
 
 class ManhattanDistance:

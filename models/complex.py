@@ -21,6 +21,11 @@ class ComplEx(Model):
         (s_real, s_imag), (p_real, p_imag) = tf.split(subject, 2, axis=-1), tf.split(relation, 2, axis=-1)
         return tf.concat([s_real * p_real - s_imag * p_imag, s_real * p_imag + s_imag * p_real], axis=-1)
 
+    def relation_query(self, subject: tf.Tensor, object_: tf.Tensor) -> tf.Tensor:
+        """conj(s) o"""
+        real, imag = tf.split(subject, 2, axis=-1)
+        return self.query(tf.concat([real, -imag], axis=-1), object_)
+
     def squared_moduli(self, vectors: tf.Tensor) -> tf.Tensor:
         real, imag = tf.split(vectors, 2, axis=-1)
         return tf.square(real) + tf.square(imag)

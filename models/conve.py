@@ -1,7 +1,10 @@
 """Dettmers, Minervini, Stenetorp and Riedel (2018): Convolutional 2D Knowledge Graph Embeddings."""
 
+import itertools
 import math
 from typing import Any
+
+import numpy as np
 
 from ..backend import tf
 from ..errors import UsageError
@@ -28,20 +31,37 @@ class ConvE(Model):
         self.entity_width = dim + 1
         self.height, self.width = height, width
         self.feature_dropout, self.hidden_dropout = feature_dropout, hidden_dropout
-        filters = tf.random.normal([KERNEL, KERNEL, FILTERS], stddev=1 / KERNEL)
-        self.filters, self.projection = tf.Variable(filters), tf.Variable(self._transposed(filters, dim))
+        filters, projection = self._like_a_product() if height == 2 else self._like_a_sum()
+        self.filters, self.projection = tf.Variable(filters), tf.Variable(projection)
         self.hidden_width = self.projection.shape[0]
         self.image_norm, self.feature_norm, self.hidden_norm = BatchNorm(1), BatchNorm(FILTERS), BatchNorm(dim)
 
-    def _transposed(self, filters: tf.Tensor, dim: int) -> tf.Tensor:
-        """A first W that undoes the filters, so that the query starts near s + p. From a random W it learns slowly."""
-        unit_images = tf.reshape(tf.tile(tf.eye(dim), [1, 2]), [dim, 2 * self.height, self.width, 1])
-        responses = tf.nn.conv2d(unit_images, filters[:, :, None], strides=1, padding="VALID")
-        return tf.transpose(tf.reshape(responses, [dim, -1]))
+    def _like_a_product(self) -> tuple[tf.Tensor, tf.Tensor]:
+        """First weights that give |s + p| − |s − p|, which acts as DistMult's s p. From random ones it learns slowly.
+
+        With a height of 2, a filter's top and bottom rows meet the same coordinate of s and of p.
+        """
+        taps = np.zeros([KERNEL, KERNEL, FILTERS], np.float32)
+        pairs = list(itertools.product(range(KERNEL), (1, -1), (1, -1)))
+        for number, (column, top, bottom) in enumerate(pairs):
+            taps[::2, column, number] = top, bottom
+        of_subject, of_relation = self._responses(taps)
+        return taps / 2**0.5 + _random_filters() * (np.arange(FILTERS) >= len(pairs)), 3 * of_subject * of_relation
+
+    def _like_a_sum(self) -> tuple[tf.Tensor, tf.Tensor]:
+        """First weights that give s + p, with every other sign turned so that s is not its own best answer."""
+        filters = _random_filters()
+        return filters, sum(self._responses(filters)) * np.resize([1, -1], self.relation_width)
+
+    def _responses(self, filters: tf.Tensor) -> list[tf.Tensor]:
+        """How each feature responds to each coordinate of s, and of p: two [features, D]."""
+        unit_images = tf.reshape(tf.eye(2 * self.relation_width), [-1, 2 * self.height, self.width, 1])
+        maps = tf.nn.conv2d(unit_images, filters[:, :, None], strides=1, padding="VALID")
+        return tf.split(tf.transpose(tf.reshape(maps, [unit_images.shape[0], -1])), 2, axis=1)
 
     @classmethod
     def complete_options(cls, dim: int, given: dict[str, Any]) -> dict[str, Any]:
-        """By default, the two stacked images are as near to a square as `dim` allows."""
+        """The height is 2 where that fits. Otherwise, and in the classic regime, the image is near to a square."""
         if "height" in given and "width" in given and "dim" not in given:
             dim = given["height"] * given["width"]
         shapes = [(height, dim // height) for height in range(2, dim // KERNEL + 1) if dim % height == 0]
@@ -50,6 +70,8 @@ class ConvE(Model):
             possible = ", ".join(f"{h}×{w}" for h, w in shapes) or "none"
             raise UsageError(f"ConvE needs height × width = dim, at least 2×3; for dim {dim} these fit: {possible}")
         height, width = min(fitting, key=lambda shape: abs(math.log(2 * shape[0] / shape[1])))
+        if fitting[0][0] == 2 and given.get("preset") != "original":
+            height, width = fitting[0]
         return {"dim": dim, "height": height, "width": width}
 
     def query(self, subject: tf.Tensor, relation: tf.Tensor) -> tf.Tensor:
@@ -60,3 +82,7 @@ class ConvE(Model):
         hidden = tf.reshape(maps, [-1, self.projection.shape[0]]) @ self.projection
         hidden = tf.nn.relu(self.hidden_norm(self.dropout(hidden, self.hidden_dropout), self.training))
         return tf.pad(hidden - RELU_MEAN, [[0, 0], [0, 1]], constant_values=1)  # the 1 meets the bias
+
+
+def _random_filters() -> tf.Tensor:
+    return tf.random.normal([KERNEL, KERNEL, FILTERS], stddev=1 / KERNEL)

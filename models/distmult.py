@@ -9,3 +9,6 @@ class DistMult(Model):
 
     def query(self, subject: tf.Tensor, relation: tf.Tensor) -> tf.Tensor:
         return subject * relation
+
+    def relation_query(self, subject: tf.Tensor, object_: tf.Tensor) -> tf.Tensor:
+        return subject * object_

@@ -27,6 +27,14 @@ def irfft(spectra: tf.Tensor, length: int) -> tf.Tensor:
     return transform(spectra)
 
 
+def hartley(signals: tf.Tensor) -> tf.Tensor:
+    """The spectrum in real numbers, (Re − Im) fft(x) / √D, which is its own inverse: [B, D] -> [B, D]."""
+    length = signals.shape[-1]
+    spectra = tf.signal.rfft(signals / length**0.5)
+    real, imag = tf.math.real(spectra), tf.math.imag(spectra)
+    return tf.concat([real - imag, tf.reverse((real + imag)[:, 1 : (length + 1) // 2], [1])], axis=1)
+
+
 def _multiplicities(length: int) -> np.ndarray:
     """How often each bin of a real FFT stands in the full spectrum: twice, unless it is its own mirror image."""
     bins = np.arange(length // 2 + 1)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ..backend import tf
+from ..backend import fused, tf
 
 
 class Dropout:
@@ -65,8 +65,12 @@ def normalised_convolution(image: tf.Tensor, filters: tf.Tensor, norm: BatchNorm
     """
     size, (height, width) = filters.shape[0], image.shape[1:]
     rows, columns = height - size + 1, width - size + 1
-    shifted = [image[:, i : i + rows, j : j + columns] for i in range(size) for j in range(size)]
-    patches = tf.reshape(tf.stack([*shifted, tf.ones_like(shifted[0])]), [size * size + 1, -1])  # the ones add the bias
+
+    def shifted(image: tf.Tensor) -> tf.Tensor:
+        parts = [tf.slice(image, [0, i, j], [-1, rows, columns]) for i in range(size) for j in range(size)]
+        return tf.stack([*parts, tf.ones_like(parts[0])])  # the ones add the bias
+
+    patches = tf.reshape((fused(shifted) if training else shifted)(image), [size * size + 1, -1])
     weights = tf.reshape(filters, [size * size, -1])
     moments = None
     if training:

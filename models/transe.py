@@ -16,3 +16,6 @@ class TransE(Model):
 
     def query(self, subject: tf.Tensor, relation: tf.Tensor) -> tf.Tensor:
         return subject + relation
+
+    def relation_query(self, subject: tf.Tensor, object_: tf.Tensor) -> tf.Tensor:
+        return object_ - subject

@@ -72,7 +72,9 @@ def test_keras_spellings():
     [
         {"negatives": 5},
         {"negatives": 5, "false_mode": "domain"},
+        {"negatives": 5, "popular_share": 0.5, "loop_weight": 0.3, "relation_weight": 0.7, "predicate_negatives": 2},
         {"negatives": 2, "reciprocal": False},
+        {"negatives": 2, "reciprocal": False, "predicate_negatives": 2},
         {"negatives": 2, "shared": False},
         {"training_mode": "1-to-N"},
         {"training_mode": "N-to-1"},
@@ -91,10 +93,20 @@ def test_a_steps_objective(options):
         s, p, o = (o, p - 3, s) if p >= len(relations) else (s, p, o)
         return 5 - np.log(3) - np.linalg.norm(entities[s] + relations[p] - entities[o])
 
-    def row(true, false, slots):
+    def cross_entropy(true, false, weights):
+        false_part = np.sum(weights * log_expit([-logit(*triple) for triple in false]))
+        return -sum(log_expit(logit(*triple)) for triple in true) - false_part
+
+    def row(true, false, slots, weights=1):
         squares = sum(np.sum(entities[[s, o]] ** 2) + np.sum(relations[p % len(relations)] ** 2) for s, p, o in true)
-        false_part = sum(log_expit(-logit(*triple)) for triple in false)
-        return -sum(log_expit(logit(*triple)) for triple in true) - 3 / slots * false_part + 0.1 * squares
+        return cross_entropy(true, false, 3 / slots * weights) + 0.1 * squares
+
+    def false_predicates(place, side):
+        if "predicates" not in batch:
+            return 0
+        s, p, o = batch["triples"][place]
+        false = [turned((s, other, o), side) for other in batch["predicates"][place][~batch["predicate_known"][place]]]
+        return cross_entropy([turned((s, p, o), side)], false, 1 / 2)
 
     def turned(triple, side):
         return (triple[2], triple[1] + 3, triple[0]) if side else tuple(triple)
@@ -108,10 +120,17 @@ def test_a_steps_objective(options):
         elif "false" in batch:
             for side in range(1 + settings.reciprocal):
                 false = [turned(triple, side) for triple in batch["false"][place][~known]]
-                losses.append(weight * row([turned(batch["triples"][place], side)], false, len(known)))
+                true = turned(batch["triples"][place], side)
+                losses.append(weight * (row([true], false, len(known)) + false_predicates(place, side)))
         else:
-            true = turned(batch["triples"][place[1:]], place[0])
-            losses.append(weight * row([true], [(*true[:2], c) for c in batch["candidates"][place[:2]][~known]], 5))
+            s, p, o = true = turned(batch["triples"][place[1:]], place[0])
+            false = [(s, p, candidate) for candidate in batch["candidates"][place[:2]][~known]]
+            loss = row([true], false, 5, batch["candidate_weights"][place[:2]][~known])
+            loss += false_predicates(place[1:], place[0])
+            loops = [] if graph.known("train").contains(np.array([s, p, s])) else [(s, p, s)]
+            loss += settings.loop_weight * cross_entropy([true], loops, 1)
+            loss -= settings.relation_weight * np.log(softmax([logit(s, other, o) for other in range(6)])[p])
+            losses.append(weight * loss)
 
     found = Objective(parameters, graph)({name: tf.constant(array) for name, array in batch.items()})
     assert found.numpy() == pytest.approx(np.mean(losses), rel=1e-4)

@@ -8,7 +8,7 @@ import pytest
 import kgembed
 from kgembed import estimators
 from kgembed.backend import tf
-from kgembed.models.catalogue import model_names
+from kgembed.models.catalogue import model_class, model_names
 from kgembed.training.parameters import build_model
 from kgembed.training.recipes import resolve_settings
 from kgembed.training.regularizers import penalty
@@ -44,6 +44,15 @@ def test_single_batched_and_all_candidate_scores_agree(trained, reciprocal):
     np.testing.assert_allclose((as_object + as_subject) / 2, batched, atol=1e-3)
     if not reciprocal:
         np.testing.assert_allclose(as_object, as_subject, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", [name for name in model_names() if model_class(name).has_relation_query()])
+def test_the_relation_query_gives_the_same_scores(name, kinship):
+    model = build_model(resolve_settings(name, kinship, {"dim": 6}))
+    widths = [model.entity_width, model.relation_width, model.entity_width]
+    subjects, relations, objects = (tf.random.stateless_normal([3, width], [0, n]) for n, width in enumerate(widths))
+    found = model.comparison.pairs(model.relation_query(subjects, objects), relations)
+    np.testing.assert_allclose(found, model.score(subjects, relations, objects), atol=1e-4)
 
 
 @pytest.mark.parametrize(("name", "options"), [*VARIANTS, ("HolE", {"dim": 9})])

@@ -8,6 +8,7 @@ from kgembed.backend import tf
 from kgembed.models.complex import ComplEx
 from kgembed.models.conve import ConvE
 from kgembed.models.distmult import DistMult
+from kgembed.models.fourier import hartley
 from kgembed.models.hole import HolE
 from kgembed.models.layers import BatchNorm, Dropout
 from kgembed.models.transe import TransE
@@ -111,3 +112,18 @@ def test_dropout_follows_its_rate_and_its_seed():
 def test_penalties(name, model, terms):
     (x,) = vectors(8)
     np.testing.assert_allclose(penalty(name, model, tf.constant(x)), terms(x).sum(axis=1), rtol=1e-4)
+
+
+@pytest.mark.parametrize("dim", [1, 7, 12])
+def test_the_hartley_transform(dim):
+    (x,) = vectors(dim)
+    angles = 2 * np.pi * np.outer(np.arange(dim), np.arange(dim)) / dim
+    np.testing.assert_allclose(hartley(tf.constant(x)), x @ (np.cos(angles) + np.sin(angles)) / dim**0.5, atol=1e-5)
+
+
+def test_a_flat_conve_starts_as_a_kind_of_product():
+    model = ConvE(16, height=2, width=8, feature_dropout=0, hidden_dropout=0)
+    s, p = vectors(17, 16, count=200)
+    product = np.maximum(np.abs(s[:, :16] + p) - np.abs(s[:, :16] - p), 0)
+    query = model.query(tf.constant(s), tf.constant(p)).numpy()
+    assert min(np.corrcoef(query[:, i], product[:, i])[0, 1] for i in range(16)) > 0.999

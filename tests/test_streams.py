@@ -205,3 +205,22 @@ def test_grids_cover_each_cell_once_with_its_label(mode, reciprocal):
     }
     expected = {(s, p, o, (s, p, o) in truth) for s, p, _ in truth for o in answers[p]}
     assert sorted(cells) == sorted(expected)
+
+
+def test_weights_make_up_for_drawing_hubs_more_often():
+    graph = graph_of([f"e{number} likes hub" for number in range(9)])
+    steps = batches(graph, epochs=400, negatives=8, popular_share=0.5)
+    drawn, weights = (
+        np.array([step[name][0] for step in steps]).ravel() for name in ("candidates", "candidate_weights")
+    )
+    assert np.mean(drawn == graph.train[0, 2]) == pytest.approx(0.5 + 0.5 / 10, abs=0.03)
+    np.testing.assert_allclose(np.bincount(drawn, weights) / len(drawn), 1 / 10, atol=0.025)
+
+
+@pytest.mark.parametrize("mode", ["1-to-N", "N-to-N"])
+def test_a_grids_uses_count_each_triple_once_a_direction(mode):
+    graph = random_graph()
+    steps = batches(graph, training_mode=mode)
+    for ids, uses in (("anchors", "uses"), ("candidates", "candidate_uses")):
+        counts = sum(np.bincount(step[ids].ravel(), step[uses].ravel(), len(graph.entities)) for step in steps)
+        assert np.array_equal(counts, np.bincount(graph.train[:, [0, 2]].ravel()))

@@ -100,8 +100,21 @@ def test_the_original_preset_is_the_classic_regime(kinship):
 
 @pytest.mark.parametrize(
     ("options", "shape"),
-    [({}, (200, 10, 20)), ({"width": 8}, (200, 25, 8)), ({"width": 5, "height": 4}, (20, 4, 5))],
+    [
+        ({}, (128, 2, 64)),
+        ({"preset": "original"}, (128, 8, 16)),
+        ({"width": 8}, (128, 16, 8)),
+        ({"width": 5, "height": 4}, (20, 4, 5)),
+    ],
 )
 def test_conve_completes_its_image(kinship, options, shape):
     settings = resolve_settings("ConvE", kinship, options)
     assert (settings.dim, settings.height, settings.width) == shape
+
+
+@pytest.mark.parametrize("optimizer", ["adagrad", "adam"])
+def test_a_first_spectral_step_moves_each_frequency_by_the_learning_rate(optimizer):
+    options = {"dim": 7, "epochs": 1, "init_scale": 1.0, "optimizer": optimizer, "spectral_steps": True}
+    before, after = (kgembed.train("HolE", random_graph(), learning_rate=rate, **options) for rate in (1e-9, 0.1))
+    spectrum = np.fft.fft(after.weights["entities"] - before.weights["entities"], norm="ortho")
+    np.testing.assert_allclose(np.abs(spectrum.real - spectrum.imag), 0.1, rtol=0.01)

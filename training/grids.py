@@ -37,7 +37,10 @@ class OneToAllStream(Stream):
         entities = self.graph.trained_entities
         rows, answers = self.known.answers(anchors.ravel(), relations.ravel())
         known = np.zeros((plan.size, len(entities)), bool)
-        known[rows, entities.searchsorted(answers)] = True
+        columns = entities.searchsorted(answers)
+        known[rows, columns] = True
+        counted = plan.ravel()[rows] >= 0
+        steps = rows[counted] // plan.shape[1]
         block = {
             "anchors": anchors,
             "relations": relations,
@@ -45,6 +48,8 @@ class OneToAllStream(Stream):
             "candidates": np.tile(entities, (len(plan), 1)),
             "candidate_mask": np.ones((len(plan), len(entities)), np.float32),
             "known": known.reshape(*plan.shape, -1),
+            "uses": _counts(rows[counted], plan.shape),
+            "candidate_uses": _counts(steps * len(entities) + columns[counted], (len(plan), len(entities))),
         }
         return {name: array[:, None] for name, array in block.items()}
 
@@ -90,7 +95,14 @@ class AllToAllStream(Stream):
             "candidate_mask": (candidates >= 0).astype(np.float32),
             "known": self.known.among(unmarked(anchors), relations, unmarked(candidates)),
         }
+        true = block["known"] & (block["weights"][:, :, None] > 0) & (candidates[:, None] >= 0)
+        block |= {"uses": true.sum(axis=2, dtype=np.float32), "candidate_uses": true.sum(axis=1, dtype=np.float32)}
         return {name: array.reshape(len(plan), TILES_PER_STEP, *array.shape[1:]) for name, array in block.items()}
+
+
+def _counts(cells: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """How often each cell of an array of this shape is named, by its flat index."""
+    return np.bincount(cells, minlength=np.prod(shape)).reshape(shape).astype(np.float32)
 
 
 def _row_numbers(parts: list[np.ndarray]) -> list[np.ndarray]:

@@ -13,7 +13,10 @@ FAR_BELOW = -1e30  # a logit that takes no part in a softmax; −inf would make 
 
 @dataclass(frozen=True)
 class Rows:
-    """Logits of T true and C false triples per row. The masks are 1 where a logit counts and 0 elsewhere."""
+    """Logits of T true and C false triples per row. The masks are 1 where a logit counts and 0 elsewhere.
+
+    With --popular-share, `false_mask` holds the weights that make up for the uneven draw.
+    """
 
     true: tf.Tensor  # [B, T]
     true_mask: tf.Tensor
@@ -38,14 +41,16 @@ class Rows:
 def binary_crossentropy(rows: Rows, settings: Settings) -> tf.Tensor:
     """Σ softplus(−true) + mass · mean softplus(false). Smoothing moves ε of a true label to the false ones."""
     smoothing = settings.label_smoothing
-    true = _total(rows.true_mask * _cross_entropy(rows.true, 1 - smoothing))
-    false = _total(rows.false_mask * _cross_entropy(rows.false, smoothing / max(rows.false_mass, 1)))
-    return true + rows.false_weight * false
+    true = rows.true_mask * _cross_entropy(rows.true, 1 - smoothing)
+    false = rows.false_weight * rows.false_mask * _cross_entropy(rows.false, smoothing / max(rows.false_mass, 1))
+    return _total(true + false) if rows.true is rows.false else _total(true) + _total(false)  # a grid takes one pass
 
 
 def softmax(rows: Rows, settings: Settings) -> tf.Tensor:
     """−log of each true triple's share among itself and all false ones, whose sum is estimated from those drawn."""
-    log_false = tf.reduce_logsumexp(rows.masked_false, axis=1, keepdims=True) + tf.math.log(rows.population)
+    top = tf.stop_gradient(tf.reduce_max(rows.masked_false, axis=1, keepdims=True))
+    total = tf.maximum(_total(rows.false_mask * tf.exp(rows.masked_false - top)), 1e-20)
+    log_false = top + tf.math.log(rows.population * total)[:, None]
     losses = _cross_entropy(rows.true - log_false, 1.0)
     if settings.label_smoothing:
         losses += settings.label_smoothing * (rows.true - _mean(rows.false, rows.false_mask))
@@ -67,7 +72,7 @@ def self_adversarial(rows: Rows, settings: Settings) -> tf.Tensor:
 
 
 OWN_LOSSES = {loss.__name__: loss for loss in (binary_crossentropy, softmax, margin, self_adversarial)}
-LOSS_OPTIONS = ("false_mass", "label_smoothing", "margin", "temperature")
+LOSS_OPTIONS = ("false_mass", "label_smoothing", "margin", "temperature", "popular_share")
 
 # Keras losses that judge a row as a whole; the rest judge each triple alone.
 ROW_LOSSES = (
@@ -88,8 +93,10 @@ def loss_name(name: str) -> str:
 
 
 def options_of_loss(name: str) -> tuple[str, ...]:
+    if name == "binary_crossentropy":
+        return ("false_mass", "label_smoothing", "popular_share")
     if name == "softmax":
-        return ("label_smoothing",)
+        return ("label_smoothing", "popular_share")
     if name == "margin":
         return ("margin",)
     if name == "self_adversarial":

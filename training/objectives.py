@@ -6,7 +6,7 @@ A weight of 0 marks a row that only fills up a batch, or that has no false tripl
 
 import math
 
-from ..backend import tf
+from ..backend import fused, tf
 from ..data.graph import Graph
 from .losses import Rows, row_losses
 from .parameters import Parameters
@@ -26,44 +26,55 @@ class Objective:
         return self._shared(batch) if self.settings.shared else self._per_triple(batch)
 
     def _shared(self, batch: Batch) -> tf.Tensor:
-        """triples [G, Q, 3]; objects, then subjects: weights [2, G, Q], candidates [2, G, C], known [2, G, Q, C]."""
+        """triples [G, Q, 3]; then, for objects and for subjects: weights [2, G, Q], known [2, G, Q, C], and
+        candidates and candidate_weights [2, G, C].
+        """
         subjects, predicates, objects = tf.unstack(batch["triples"], axis=-1)
         ends, candidates = self._entities(tf.stack([subjects, objects]), batch["candidates"])
         relations = self._relations(predicates)
         answers, weights = tf.reverse(ends, [0]), batch["weights"]
-        queries, *by_predicate = self._queries((ends, relations), *self._with_false_predicates(batch, ends))
+        misnamed = [(ends[..., None, :], self._relations(batch["predicates"]))] if "predicates" in batch else []
+        queries, *by_predicate = self._queries((ends, relations), *misnamed)
         true = self.model.comparison.pairs(queries, answers)
-        loss = self._sampled(true, self.model.comparison.grid(queries, candidates), batch["known"], weights)
-        loss += self._false_predicates(batch, by_predicate, answers, true, weights)
+        false = self.model.comparison.grid(queries, candidates)
+        loss = self._sampled(true, false, batch["known"], weights, batch["candidate_weights"][:, :, None])
+        by_predicate = [self.model.comparison.pairs(each, answers[..., None, :]) for each in by_predicate]
+        loss += self._false_predicates(batch, true, by_predicate, weights)
         if self.settings.loop_weight:  # loop_known [2, G, Q, 1]
             loops = self.model.comparison.pairs(queries, ends)[..., None]
-            loss += self.settings.loop_weight * self._sampled(true, loops, batch["loop_known"], weights, (1.0, 1))
+            loss += self.settings.loop_weight * self._sampled(true, loops, batch["loop_known"], weights, mass=(1.0, 1))
+        if self.settings.relation_weight:
+            loss += self.settings.relation_weight * self._all_relations(ends, predicates, answers, weights)
         # Each end is the anchor of one query and the answer to the other.
         loss += self._penalty(ends, tf.reduce_sum(weights, axis=0, keepdims=True)) + self._penalty(relations, weights)
         return loss / math.prod(weights.shape)
 
     def _per_triple(self, batch: Batch) -> tf.Tensor:
         """triples [B, 3], weights [B], false [B, K, 3], known [B, K]."""
-        triples, false = batch["triples"], batch["false"]
-        directions = [(0, 2), (2, 0)] if self.settings.reciprocal else [(0, 2)]
-        anchors, answers, false_anchors, false_answers = self._entities(
-            *(tf.stack([each[..., ends[side]] for ends in directions]) for each in (triples, false) for side in (0, 1))
-        )
-        relations = self._relations(triples[:, 1])
-        weights = tf.stack([batch["weights"]] * len(directions))
-        all_anchors = tf.concat([anchors[..., None, :], false_anchors], axis=-2)
-        queries, *by_predicate = self._queries(
-            (all_anchors, relations[..., None, :]), *self._with_false_predicates(batch, anchors)
-        )
-        true = self.model.comparison.pairs(queries[..., 0, :], answers)
-        false_scores = self.model.comparison.pairs(queries[..., 1:, :], false_answers)
-        loss = self._sampled(true, false_scores, batch["known"], weights)
-        loss += self._false_predicates(batch, by_predicate, answers, true, weights)
-        loss += sum(self._penalty(vectors, weights) for vectors in (anchors, relations, answers))
+        triples = batch["triples"]
+        parts = [triples[:, None], batch["false"]]
+        if "predicates" in batch:
+            others = batch["predicates"]
+            subjects, objects = (tf.broadcast_to(triples[:, end, None], others.shape) for end in (0, 2))
+            parts.append(tf.stack([subjects, others, objects], axis=-1))
+        # Ids are joined and scores are cut, which costs far less than joining and cutting vectors.
+        subjects, predicates, objects = tf.unstack(tf.concat(parts, axis=1), axis=-1)
+        directions = [[subjects, objects], [objects, subjects]] if self.settings.reciprocal else [[subjects], [objects]]
+        anchors, answers = self._entities(*map(tf.stack, directions))
+        relations = self._relations(predicates)
+        (queries,) = self._queries((anchors, relations))
+        scores = self.model.comparison.pairs(queries, answers)
+        true, false, *by_predicate = tf.split(scores, [part.shape[1] for part in parts], axis=-1)
+        weights = tf.stack([batch["weights"]] * scores.shape[0])
+        loss = self._sampled(true, false, batch["known"], weights)
+        loss += self._false_predicates(batch, true, by_predicate, weights)
+        if self.settings.regularizer_weight:
+            loss += self._penalty(*self._entities(tf.stack([triples[:, 0], triples[:, 2]])), tf.reduce_sum(weights, 0))
+            loss += self._penalty(self._relations(triples[:, 1]), weights)
         return loss / math.prod(weights.shape)
 
     def _grid(self, batch: Batch) -> tf.Tensor:
-        """anchors, relations, weights [G, Q]; candidates, candidate_mask [G, C]; known [G, Q, C]."""
+        """[G, Q]: anchors, relations, weights, uses. [G, C]: candidates, candidate_mask, candidate_uses. And known."""
         anchors, candidates = self._entities(batch["anchors"], batch["candidates"])
         if self.settings.training_mode == "N-to-1" and not self.settings.reciprocal:
             relations = self.parameters.relations.lookup(batch["relations"] - self.relation_count)
@@ -71,30 +82,36 @@ class Objective:
         else:
             relations = self.parameters.relations.lookup(batch["relations"])
             scores = self.model.comparison.grid(self._queries((anchors, relations))[0], candidates)
-        weights, counted = batch["weights"], batch["candidate_mask"][:, None]
-        true = tf.cast(batch["known"], tf.float32) * counted
-        logits = _flat(scores) + self.parameters.offset
         mass = (self.settings.false_mass or 1) * scores.shape[-1] / self.entity_count
-        rows = Rows(logits, _flat(true), logits, _flat(counted - true), mass)
-        loss = tf.reduce_sum(tf.reshape(weights, [-1]) * row_losses(rows, self.settings))
+
+        @fused
+        def by_row(scores: tf.Tensor, offset: tf.Tensor, known: tf.Tensor, counted: tf.Tensor) -> tf.Tensor:
+            logits, true = _flat(scores) + offset, tf.cast(known, tf.float32) * counted
+            return row_losses(Rows(logits, _flat(true), logits, _flat(counted - true), mass), self.settings)
+
+        weights, counted = batch["weights"], batch["candidate_mask"][:, None]
+        losses = by_row(scores, self.parameters.offset, known=batch["known"], counted=counted)
+        loss = tf.reduce_sum(tf.reshape(weights, [-1]) * losses)
         # A vector is penalised once for each true triple that it is part of.
-        uses, candidate_uses = weights * tf.reduce_sum(true, axis=-1), tf.matmul(weights[:, None], true)[:, 0]
-        loss += (
-            self._penalty(anchors, uses) + self._penalty(relations, uses) + self._penalty(candidates, candidate_uses)
-        )
+        loss += self._penalty(anchors, batch["uses"]) + self._penalty(relations, batch["uses"])
+        loss += self._penalty(candidates, batch["candidate_uses"])
         return loss / math.prod(weights.shape)
 
-    def _with_false_predicates(self, batch: Batch, anchors: tf.Tensor) -> list[tuple[tf.Tensor, tf.Tensor]]:
-        return [(anchors[..., None, :], self._relations(batch["predicates"]))] if "predicates" in batch else []
-
     def _false_predicates(
-        self, batch: Batch, queries: list[tf.Tensor], answers: tf.Tensor, true: tf.Tensor, weights: tf.Tensor
+        self, batch: Batch, true: tf.Tensor, false: list[tf.Tensor], weights: tf.Tensor
     ) -> tf.Tensor | float:
-        """predicates, predicate_known [..., K]. Together they weigh as much as the true triple."""
-        if not queries:
-            return 0.0
-        false = self.model.comparison.pairs(queries[0], answers[..., None, :])
-        return self._sampled(true, false, batch["predicate_known"], weights, (1.0, self.relation_count))
+        """predicates, predicate_known [..., K], if there are any. Together they weigh as much as the true triple."""
+        mass = (1.0, self.relation_count)
+        return sum(self._sampled(true, each, batch["predicate_known"], weights, mass=mass) for each in false)
+
+    def _all_relations(
+        self, anchors: tf.Tensor, predicates: tf.Tensor, answers: tf.Tensor, weights: tf.Tensor
+    ) -> tf.Tensor:
+        """−log softmax of each triple's relation among all relations and their inverses (Chen et al. 2021)."""
+        relations = self.parameters.relations.lookup(tf.range(2 * self.relation_count))
+        scores = self.model.comparison.grid(self.model.relation_query(_flat(anchors), _flat(answers)), relations)
+        labels = tf.reshape(tf.stack([predicates, predicates + self.relation_count]), [-1])
+        return tf.reduce_sum(tf.reshape(weights, [-1]) * tf.nn.sparse_softmax_cross_entropy_with_logits(labels, scores))
 
     def _sampled(
         self,
@@ -102,15 +119,26 @@ class Objective:
         false: tf.Tensor,
         known: tf.Tensor,
         weights: tf.Tensor,
-        mass_and_population: tuple[float, int] | None = None,
+        false_weights: tf.Tensor | float = 1.0,
+        mass: tuple[float, int] | None = None,
     ) -> tf.Tensor:
-        """The summed loss of scores [...] against scores [..., C], less those that are known to be true."""
-        mass, population = mass_and_population or (self.settings.false_mass or 1.0, self.entity_count)
-        true_logits = tf.reshape(true, [-1, 1]) + self.parameters.offset
-        mask = _flat(tf.cast(tf.broadcast_to(~known, false.shape), tf.float32))
-        false_logits = _flat(false) + self.parameters.offset
-        rows = Rows(true_logits, tf.ones_like(true_logits), false_logits, mask, mass, population / false.shape[-1])
-        return tf.reduce_sum(tf.reshape(weights, [-1]) * row_losses(rows, self.settings))
+        """The summed loss of scores [...] against scores [..., C], less those that are known to be true.
+
+        `mass` is what the C weigh together, and how many they stand for.
+        """
+        weight, population = mass or (self.settings.false_mass or 1.0, self.entity_count)
+
+        @fused
+        def by_row(
+            true: tf.Tensor, false: tf.Tensor, offset: tf.Tensor, known: tf.Tensor, false_weights: tf.Tensor
+        ) -> tf.Tensor:
+            true = tf.reshape(true, [-1, 1]) + offset
+            mask = _flat(tf.broadcast_to(tf.where(known, 0.0, false_weights), false.shape))
+            rows = Rows(true, tf.ones_like(true), _flat(false) + offset, mask, weight, population / false.shape[-1])
+            return row_losses(rows, self.settings)
+
+        losses = by_row(true, false, self.parameters.offset, known=known, false_weights=false_weights)
+        return tf.reduce_sum(tf.reshape(weights, [-1]) * losses)
 
     def _entities(self, *ids: tf.Tensor) -> list[tf.Tensor]:
         """The vectors for each array of ids, from one lookup."""
@@ -149,5 +177,7 @@ def _flat(values: tf.Tensor) -> tf.Tensor:
 
 def _in_shapes(vectors: tf.Tensor, shapes: list[tf.TensorShape]) -> list[tf.Tensor]:
     """[n, D] -> [*shape, D] for each shape."""
-    parts = tf.split(vectors, [math.prod(shape) for shape in shapes]) if len(shapes) > 1 else [vectors]
-    return [tf.reshape(part, [*shape, vectors.shape[-1]]) for part, shape in zip(parts, shapes, strict=True)]
+    width = vectors.shape[-1]
+    # The parts of a flat tensor share its memory.
+    parts = tf.split(tf.reshape(vectors, [-1]), [math.prod(shape) * width for shape in shapes])
+    return [tf.reshape(part, [*shape, width]) for part, shape in zip(parts, shapes, strict=True)]

@@ -1,25 +1,32 @@
 """The update of a step. Of the tables, it touches only the rows that the step used."""
 
 import math
+from collections.abc import Callable
 
 from ..backend import tf
 from .parameters import Parameters
 from .regularizers import constrained
-from .settings import Settings
 from .tables import unfoldable
 
 OFFSET_LEARNING_RATE = 0.1
 ADAM_DECAYS, ADAM_EPSILON = (0.9, 0.999), 1e-8
 
+Basis = Callable[[tf.Tensor], tf.Tensor]  # see `Model.step_basis`
 
-def update(parameters: Parameters, loss: tf.Tensor, rows: int, step: tf.Tensor) -> tf.Operation:
+
+def update(parameters: Parameters, loss: tf.Tensor, rows: int, step: tf.Tensor, epoch: tf.Tensor) -> tf.Operation:
     """One step down the gradient of `loss`, a mean over `rows`, then the constraint."""
     settings = parameters.settings
     tables = [*parameters.entities.shards, *parameters.relations.shards]
-    # The offset is in every logit, so the tables' rate would not suit it.
-    groups = [(_table_optimizer(settings, rows, step), tables), (Adagrad(OFFSET_LEARNING_RATE), [parameters.offset])]
+    decay = (1 - settings.decay) ** tf.cast(epoch, tf.float32) if settings.decay else 1.0
+    # A grown model starts with no accumulators. This is the rate that Adagrad had come down to.
+    rate = decay * settings.learning_rate / math.sqrt(settings.prior_epochs or 1)
+    groups = [
+        (_table_optimizer(settings.optimizer, rate, rows, step, parameters.model.step_basis), tables),
+        (Adagrad(OFFSET_LEARNING_RATE), [parameters.offset]),  # it is in every logit, so the tables' rate would not do
+    ]
     if network := list(parameters.model.trainable_variables):
-        groups.append((tf.compat.v1.train.AdamOptimizer(settings.network_learning_rate), network))
+        groups.append((tf.compat.v1.train.AdamOptimizer(decay * settings.network_learning_rate), network))
     variables = [variable for _, group in groups for variable in group]
     gradients = dict(zip((variable.ref() for variable in variables), tf.gradients(loss, variables), strict=True))
     # Variables are updated in place, so nothing may be written while a gradient still reads them.
@@ -35,14 +42,14 @@ def update(parameters: Parameters, loss: tf.Tensor, rows: int, step: tf.Tensor) 
         return tf.group([_constrain(settings.constraint, gradients[shard.ref()], shard) for shard in shards])
 
 
-def _table_optimizer(settings: Settings, rows: int, step: tf.Tensor) -> tf.compat.v1.train.Optimizer:
-    # A grown model starts with no accumulators. This is the rate that Adagrad had come down to.
-    rate = settings.learning_rate / math.sqrt(settings.prior_epochs or 1)
-    if settings.optimizer == "adam":
-        return LazyAdam(rate, step)
-    if settings.optimizer == "sgd":  # the papers' rates are for one row's gradient, not for a mean
+def _table_optimizer(
+    name: str, rate: tf.Tensor, rows: int, step: tf.Tensor, basis: Basis | None
+) -> tf.compat.v1.train.Optimizer:
+    if name == "adam":
+        return LazyAdam(rate, step, basis or tf.identity)
+    if name == "sgd":  # the papers' rates are for one row's gradient, not for a mean
         return tf.compat.v1.train.GradientDescentOptimizer(rate * rows)
-    return Adagrad(rate)
+    return AdagradInBasis(rate, basis) if basis else Adagrad(rate)
 
 
 def _constrain(constraint: str, gradient: tf.IndexedSlices, shard: tf.Variable) -> tf.Operation:
@@ -67,34 +74,42 @@ class Adagrad(tf.compat.v1.train.AdagradOptimizer):
             )
 
 
+class AdagradInBasis(Adagrad):
+    def __init__(self, learning_rate: tf.Tensor, basis: Basis) -> None:
+        super().__init__(learning_rate)
+        self._basis = basis
+
+    def _resource_apply_sparse(self, gradient: tf.Tensor, variable: tf.Variable, rows: tf.Tensor) -> tf.Operation:
+        accumulator, gradient = self.get_slot(variable, "accumulator"), self._basis(gradient)
+        squares = tf.gather(accumulator, rows) + tf.square(gradient)
+        change = self._basis(self._learning_rate * gradient * tf.math.rsqrt(squares))
+        return tf.group(
+            accumulator.scatter_update(tf.IndexedSlices(squares, rows)),
+            variable.scatter_sub(tf.IndexedSlices(change, rows)),
+        )
+
+
 class LazyAdam(tf.compat.v1.train.Optimizer):
     """Adam that leaves unused rows alone. TensorFlow's own rewrites a whole table at each step."""
 
-    def __init__(self, learning_rate: float, step: tf.Tensor) -> None:
+    def __init__(self, learning_rate: tf.Tensor, step: tf.Tensor, basis: Basis) -> None:
         super().__init__(use_locking=False, name="LazyAdam")
         first, second = (1 - decay ** tf.cast(step + 1, tf.float32) for decay in ADAM_DECAYS)
-        self._rate = learning_rate * tf.sqrt(second) / first
+        self._rate, self._basis = learning_rate * tf.sqrt(second) / first, basis
 
     def _create_slots(self, variables: list[tf.Variable]) -> None:
         for variable in variables:
             for slot in ("mean", "square"):
                 self._zeros_slot(variable, slot, self._name)
 
-    def _resource_apply_dense(self, gradient: tf.Tensor, variable: tf.Variable) -> tf.Operation:
-        mean, square = self.get_slot(variable, "mean"), self.get_slot(variable, "square")
-        new_mean, new_square, change = self._moved(mean, square, gradient)
-        return tf.group(mean.assign(new_mean), square.assign(new_square), variable.assign_sub(change))
-
     def _resource_apply_sparse(self, gradient: tf.Tensor, variable: tf.Variable, rows: tf.Tensor) -> tf.Operation:
-        mean, square = self.get_slot(variable, "mean"), self.get_slot(variable, "square")
-        new_mean, new_square, change = self._moved(tf.gather(mean, rows), tf.gather(square, rows), gradient)
+        means, squares = self.get_slot(variable, "mean"), self.get_slot(variable, "square")
+        gradient = self._basis(gradient)
+        mean = ADAM_DECAYS[0] * tf.gather(means, rows) + (1 - ADAM_DECAYS[0]) * gradient
+        square = ADAM_DECAYS[1] * tf.gather(squares, rows) + (1 - ADAM_DECAYS[1]) * tf.square(gradient)
+        change = self._basis(self._rate * mean / (tf.sqrt(square) + ADAM_EPSILON))
         return tf.group(
-            mean.scatter_update(tf.IndexedSlices(new_mean, rows)),
-            square.scatter_update(tf.IndexedSlices(new_square, rows)),
+            means.scatter_update(tf.IndexedSlices(mean, rows)),
+            squares.scatter_update(tf.IndexedSlices(square, rows)),
             variable.scatter_sub(tf.IndexedSlices(change, rows)),
         )
-
-    def _moved(self, mean: tf.Tensor, square: tf.Tensor, gradient: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        mean = ADAM_DECAYS[0] * mean + (1 - ADAM_DECAYS[0]) * gradient
-        square = ADAM_DECAYS[1] * square + (1 - ADAM_DECAYS[1]) * tf.square(gradient)
-        return mean, square, self._rate * mean / (tf.sqrt(square) + ADAM_EPSILON)

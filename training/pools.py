@@ -49,6 +49,26 @@ class ComplementPools(Pools):
         return self._entities.take(places + skipped, mode="clip")
 
 
+class PopularDraw:
+    """Draws of which a share follow the entities' degrees: hubs are the hard false answers, yet seldom drawn evenly.
+
+    Weighing each by (its chance in an even draw) / (its chance here) leaves the expected loss as it was.
+    """
+
+    def __init__(self, train: np.ndarray, entity_count: int, share: float) -> None:
+        self._train, self._share = train, share
+        degrees = np.stack([np.bincount(train[:, column], minlength=entity_count) for column in (2, 0)])
+        mean_degree = len(train) / np.count_nonzero(degrees.any(axis=0))
+        self._weights = (1 / (1 - share + share * degrees / mean_degree)).astype(np.float32)
+
+    def mixed(self, even: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """From even draws of objects and of subjects [steps, 2, G, C]: the draws, and their weights."""
+        sides = np.arange(2)[:, None, None]
+        popular = self._train[random.integers(len(self._train), size=even.shape), 2 - 2 * sides]
+        drawn = np.where(random.random(even.shape) < self._share, popular, even)
+        return drawn, self._weights[sides, drawn]
+
+
 def known_in_pool(known: KnownTriples, anchors: np.ndarray, relations: np.ndarray, drawn: np.ndarray) -> np.ndarray:
     """As `KnownTriples.among`, for sheets of one relation each [S]: anchors [S, Q], drawn [S, C] -> bool [S, Q, C].
 

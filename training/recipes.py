@@ -14,6 +14,7 @@ SMALL_ENTITY_COUNT = 500
 SPARSE_TRIPLES_PER_ENTITY = 8
 # A split that would take more scores than this to rank is sampled. On two cores that is 15 s, and about an hour.
 MOST_SCORES, SMALLEST_SAMPLE = {"valid": 4 * 10**9, "test": 10**12}, 500
+SHARED_OPTIONS = ("loop_weight", "popular_share", "relation_weight")
 # These describe any run that lacks the setting. (To name a training mode by position, one must name a false mode.)
 ALWAYS_TRUE = {"false_mode": "random", "check": True, "evaluate_every": 0}
 
@@ -110,9 +111,13 @@ def _inapplicable(model: str, values: dict[str, Any]) -> dict[str, str]:
     if values["regularizer"] == "none":
         reasons["regularizer_weight"] = "there is no --regularizer"
     if not values["shared"]:
-        reasons["loop_weight"] = "it needs shared negatives"
+        reasons |= dict.fromkeys(SHARED_OPTIONS, "it needs shared negatives")
+    if values["false_mode"] not in ("random", "bernoulli"):
+        reasons["popular_share"] = f"false mode {values['false_mode']} does not draw from all entities"
+    if not model_class(model).has_relation_query():
+        reasons["relation_weight"] = f"{model} cannot score all relations at once; see --predicate-negatives"
     if values["training_mode"] != "1-to-1":
-        sampling = ("false_mode", "negatives", "shared", "check", "predicate_negatives", "loop_weight")
+        sampling = ("false_mode", "negatives", "shared", "check", "predicate_negatives", *SHARED_OPTIONS)
         reasons |= dict.fromkeys(sampling, f"{values['training_mode']} scores every candidate and samples none")
     if values["evaluate_every"] == 0:
         reasons |= dict.fromkeys(("patience", "threshold"), "-e 0 validates only at the end")

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..errors import UsageError, choose
 
+PRESETS = ("default", "best", "original")
 TRAINING_MODES = ("1-to-1", "1-to-N", "N-to-1", "N-to-N")
 FALSE_MODES = (
     "random",
@@ -46,7 +47,7 @@ class Settings:
 
     model: str
 
-    preset: str = _option(str, "run", "the recipe: tuned, or the classic regime", choices=("default", "original"))
+    preset: str = _option(str, "run", "tuned for time, tuned for the record, or the classic regime", choices=PRESETS)
     epochs: int = _option(int, "run", "epochs to train; 0 evaluates the model in model_dir", ("-t",), bound=POSITIVE)
     seed: int = _option(int, "run", "seed of the initial vectors, the sampling and dropout")
 
@@ -54,6 +55,7 @@ class Settings:
     reciprocal: bool = _option(bool, "model", "learn an inverse for each relation")
     init_scale: float = _option(float, "model", "standard deviation of the initial vectors", bound=POSITIVE)
     norm: int = _option(int, "model", "TransE: the L1 or the L2 distance", bound=("1 or 2", lambda n: n in (1, 2)))
+    spectral_steps: bool = _option(bool, "model", "HolE: adapt the steps to each frequency, not to each coordinate")
     width: int = _option(int, "model", "ConvE: width of a vector's image", ("-width",), bound=POSITIVE)
     height: int = _option(int, "model", "ConvE: height of a vector's image", ("-height",), bound=POSITIVE)
     feature_dropout: float = _option(float, "model", "ConvE: dropout of the feature maps", bound=SHARE)
@@ -63,6 +65,7 @@ class Settings:
     false_mode: str = _option(str, "false triples", "where false triples come from", choices=FALSE_MODES)
     negatives: int = _option(int, "false triples", "false triples per query, or per triple if unshared", bound=POSITIVE)
     shared: bool = _option(bool, "false triples", "let a batch share its false subjects and objects")
+    popular_share: float = _option(float, "false triples", "share of shared ones drawn by degree", bound=SHARE)
     check: bool = _option(bool, "false triples", "never use a training triple as a false one")
     predicate_negatives: int = _option(int, "false triples", "further false triples per triple, with a wrong predicate")
     loop_weight: float = _option(float, "false triples", "weight of the hard false triples (s, p, s) and (o, p, o)")
@@ -74,8 +77,15 @@ class Settings:
     margin: float = _option(float, "loss", "the margin loss's margin", bound=POSITIVE)
     temperature: float = _option(float, "loss", "how much the self-adversarial loss favours hard negatives")
     label_smoothing: float = _option(float, "loss", "share of a true label moved to the false", ("-ls",), bound=SHARE)
+    relation_weight: float = _option(
+        float, "loss", "weight of a softmax that tells a triple's relation from all others"
+    )
     regularizer: str = _option(
-        str, "loss", "penalty on a true triple's vectors", ("-regularizer",), ("l1", "l2", "l1_l2", "n3", "none")
+        str,
+        "loss",
+        "penalty on a true triple's vectors",
+        ("-regularizer",),
+        ("l1", "l2", "l1_l2", "n3", "none"),
     )
     regularizer_weight: float = _option(float, "loss", "weight of that penalty")
     dropout: float = _option(float, "loss", "dropout of a query's subject and relation", ("-drop",), bound=SHARE)
@@ -83,6 +93,7 @@ class Settings:
     batch_size: int = _option(int, "optimisation", "true triples a step (1-to-N: queries)", ("-bs",), bound=POSITIVE)
     optimizer: str = _option(str, "optimisation", "for the embeddings", choices=("adagrad", "adam", "sgd"))
     learning_rate: float = _option(float, "optimisation", "of that optimiser", ("-lr",), bound=POSITIVE)
+    decay: float = _option(float, "optimisation", "share of the learning rates that each epoch takes off", bound=SHARE)
     network_learning_rate: float = _option(float, "optimisation", "of Adam on a model's network", bound=POSITIVE)
     constraint: str = _option(
         str, "optimisation", "on the entity vectors", ("-constraint",), ("maxnorm", "unitnorm", "nonneg", "none")
@@ -103,7 +114,7 @@ class Settings:
 
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings) if each.metadata}
-MODEL_OPTIONS = ("norm", "width", "height", "feature_dropout", "hidden_dropout")
+MODEL_OPTIONS = ("norm", "spectral_steps", "width", "height", "feature_dropout", "hidden_dropout")
 
 
 def flag(name: str) -> str:
