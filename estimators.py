@@ -115,7 +115,7 @@ def model_fn(
     step = global_step.read_value()
     parameters.model.dropout = Dropout(tf.stack([tf.constant(settings.seed, tf.int64), step]))
     loss = Objective(parameters, graph)(features)
-    updated = update(parameters, loss, features["weights"].shape.num_elements(), step, features["epoch"])
+    updated = update(parameters, loss, features["weights"].shape.num_elements(), step)
     with tf.control_dependencies([updated, step]):
         steps_done = tf.identity(global_step.assign_add(1))
     return spec(loss=loss, train_op=steps_done)

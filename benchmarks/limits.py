@@ -1,10 +1,11 @@
 """How near an epoch and a ranking come to the matrix products that they cannot avoid.
 
-python3 benchmarks/limits.py [--model ComplEx] [--dataset WN18RR] [NAME=VALUE ...]
+python3 benchmarks/limits.py MODEL:DATASET[:1-to-N] ...
+
+Vectors have 200 numbers. A sampled epoch has 256 shared negatives, both directions, the check and N3.
 """
 
 import argparse
-import json
 import statistics
 import sys
 import tempfile
@@ -18,57 +19,68 @@ import kgembed
 from kgembed.backend import tf
 from kgembed.main import keep_freed_memory
 
-SETTINGS = {"dim": 200, "negatives": 256, "check": True, "epochs": 6, "evaluate_every": 1}
+COMMON = {"dim": 200, "batch_size": 1024, "evaluate_every": 1, "valid_sample": 5000, "test_sample": 1}
+SAMPLED = {"negatives": 256, "check": True, "loop_weight": 0, "popular_share": 0, "epochs": 4}
+LEAST_FLOPS_A_CALL = 2e10  # so that Python's part does not count
 
 
-def seconds_per_flop(products: Callable[..., object], shapes: list[list[int]], flops: int) -> float:
-    """The median of several timings, with enough products in one call that Python's part does not count."""
-    repeats = max(1, int(2e10 // flops))
-    inputs = [[tf.random.normal(shape) for shape in shapes] for _ in range(min(repeats, 16))]
-    run = tf.function(lambda inputs: [products(*each) for each in inputs], autograph=False)
+def seconds_per_flop(rows: int, inner: int, columns: int, training: bool) -> float:
+    """For [rows, inner] × [inner, columns] and, in training, the gradients of both factors. A median."""
+
+    def products(left: tf.Tensor, right: tf.Tensor, upstream: tf.Tensor) -> list[tf.Tensor]:
+        backward = [upstream @ right, tf.matmul(upstream, left, transpose_a=True)] if training else []
+        return [tf.matmul(left, right, transpose_b=True), *backward]
+
+    flops = 2 * rows * inner * columns * (3 if training else 1)
+    shapes = [[rows, inner], [columns, inner], [rows, columns]]
+    repeats = min(max(int(LEAST_FLOPS_A_CALL // flops), 1), 16)
+    inputs = [[tf.random.normal(shape) for shape in shapes] for _ in range(repeats)]
+    run: Callable = tf.function(lambda inputs: [products(*each) for each in inputs], autograph=False)
     timings = []
-    for _ in range(16):
+    for _ in range(8):
         start = time.perf_counter()
         run(inputs)
         timings.append(time.perf_counter() - start)
-    return statistics.median(timings[1:]) / (flops * len(inputs))
+    return statistics.median(timings[1:]) / (flops * repeats)
 
 
-def training_products(queries: tf.Tensor, candidates: tf.Tensor, upstream: tf.Tensor) -> list[tf.Tensor]:
-    """The scores, and the gradients of both their factors."""
-    scores = tf.matmul(queries, candidates, transpose_b=True)
-    return [scores, upstream @ candidates, tf.matmul(upstream, queries, transpose_a=True)]
+def floor(model: kgembed.TrainedModel, queries: int, candidates: int, training: bool) -> float:
+    """Seconds for the products of these queries with their candidates, and with ConvE's projection."""
+    dim, hidden = model.settings.dim, model.scorer.model.hidden_width
+    sizes = [(dim, candidates), *([(hidden, dim)] if hidden else [])]
+    flops = 2 * queries * (3 if training else 1)
+    return sum(flops * inner * columns * seconds_per_flop(1024, inner, columns, training) for inner, columns in sizes)
 
 
-def report(work: str, seconds: float, flops: int, floor: float) -> None:
-    products = f"{floor:.2f} s ({flops / 1e9:.0f} GFLOP at {flops / floor / 1e9:.0f} GFLOP/s)"
-    print(f"{work}: {seconds:.2f} s; its products alone: {products}; ratio {seconds / floor:.2f}")
+def row(name: str, dataset: str, mode: str = "1-to-1") -> str:
+    graph, history = kgembed.load_dataset(dataset), []
+    options = COMMON | (SAMPLED if mode == "1-to-1" else {"training_mode": mode, "epochs": 1})
+    if name == "ConvE":
+        options["epochs"] = 1
+    with tempfile.TemporaryDirectory() as folder:
+        model = kgembed.train(name, graph, folder, on_epoch=history.append, **options)
+    warm, entities = history[1:] or history, len(graph.entities)  # the first epoch compiles
+    if mode == "1-to-1":
+        training = floor(model, 2 * len(graph.train), SAMPLED["negatives"], training=True)
+    else:
+        training = floor(model, len(graph.known("train").queries()), len(graph.trained_entities), training=True)
+    ranking = floor(model, 2 * history[0]["valid"]["triples"], entities, training=False)
+    epoch = statistics.median(record["seconds"] for record in warm)
+    valid = statistics.median(record["valid"]["seconds"] for record in warm)
+    cells = [
+        f"{found:.2f} | {least:.2f} | {found / least:.2f}" for found, least in ((epoch, training), (valid, ranking))
+    ]
+    return f"| {name} | {dataset} | {mode} | {' | '.join(cells)} |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--model", default="ComplEx")
-    parser.add_argument("--dataset", default="WN18RR")
-    parser.add_argument("settings", nargs="*", metavar="NAME=VALUE", help="a setting, with its value in JSON")
-    arguments = parser.parse_args()
-    options = SETTINGS | {name: json.loads(value) for name, value in (each.split("=") for each in arguments.settings)}
+    parser.add_argument("cells", nargs="+", metavar="MODEL:DATASET[:1-to-N]")
+    cells = parser.parse_args().cells
     keep_freed_memory()
-    graph, history = kgembed.load_dataset(arguments.dataset), []
-    with tempfile.TemporaryDirectory() as folder:
-        settings = kgembed.train(arguments.model, graph, folder, on_epoch=history.append, **options).settings
-    warm = history[1:]  # the first epoch compiles
-
-    rows, columns, dim, entities = settings.batch_size, settings.negatives, settings.dim, len(graph.entities)
-    shapes = [[rows, dim], [columns, dim], [rows, columns]]
-    flops = 2 * len(graph.train) * 6 * columns * dim
-    floor = flops * seconds_per_flop(training_products, shapes, 6 * rows * columns * dim)
-    report("epoch", statistics.median(record["seconds"] for record in warm), flops, floor)
-
-    flops = 2 * len(graph.valid) * 2 * entities * dim
-    rate = seconds_per_flop(
-        lambda a, b: tf.matmul(a, b, transpose_b=True), [[1024, dim], [entities, dim]], 2 * 1024 * entities * dim
-    )
-    report("validation", statistics.median(record["valid"]["seconds"] for record in warm), flops, flops * rate)
+    print("| Model | Data | Mode | Epoch, s | Its products | Ratio | Ranking, s | Its products | Ratio |")
+    for cell in cells:
+        print(row(*cell.split(":")), flush=True)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ RUNS = [
     ("ConvE", {"training_mode": "1-to-N"}),
     ("DistMult", {"training_mode": "N-to-1", "loss": "margin", "constraint": "maxnorm"}),
     ("DistMult", {"training_mode": "N-to-N", "loss": "self_adversarial", "optimizer": "sgd"}),
-    ("HolE", {"optimizer": "adam", "relation_weight": 1, "loss": "softmax", "constraint": "unitnorm", "decay": 0.1}),
+    ("HolE", {"optimizer": "adam", "relation_weight": 1, "loss": "softmax", "constraint": "unitnorm"}),
     ("TransE", {"norm": 1}),
 ]
 

@@ -69,7 +69,8 @@ class Objective:
         loss = self._sampled(true, false, batch["known"], weights)
         loss += self._false_predicates(batch, true, by_predicate, weights)
         if self.settings.regularizer_weight:
-            loss += self._penalty(*self._entities(tf.stack([triples[:, 0], triples[:, 2]])), tf.reduce_sum(weights, 0))
+            (ends,) = self._entities(tf.stack([triples[:, 0], triples[:, 2]]))
+            loss += self._penalty(ends, tf.reduce_sum(weights, axis=0))
             loss += self._penalty(self._relations(triples[:, 1]), weights)
         return loss / math.prod(weights.shape)
 

@@ -14,19 +14,18 @@ ADAM_DECAYS, ADAM_EPSILON = (0.9, 0.999), 1e-8
 Basis = Callable[[tf.Tensor], tf.Tensor]  # see `Model.step_basis`
 
 
-def update(parameters: Parameters, loss: tf.Tensor, rows: int, step: tf.Tensor, epoch: tf.Tensor) -> tf.Operation:
+def update(parameters: Parameters, loss: tf.Tensor, rows: int, step: tf.Tensor) -> tf.Operation:
     """One step down the gradient of `loss`, a mean over `rows`, then the constraint."""
     settings = parameters.settings
     tables = [*parameters.entities.shards, *parameters.relations.shards]
-    decay = (1 - settings.decay) ** tf.cast(epoch, tf.float32) if settings.decay else 1.0
     # A grown model starts with no accumulators. This is the rate that Adagrad had come down to.
-    rate = decay * settings.learning_rate / math.sqrt(settings.prior_epochs or 1)
+    rate = settings.learning_rate / math.sqrt(settings.prior_epochs or 1)
     groups = [
         (_table_optimizer(settings.optimizer, rate, rows, step, parameters.model.step_basis), tables),
         (Adagrad(OFFSET_LEARNING_RATE), [parameters.offset]),  # it is in every logit, so the tables' rate would not do
     ]
     if network := list(parameters.model.trainable_variables):
-        groups.append((tf.compat.v1.train.AdamOptimizer(decay * settings.network_learning_rate), network))
+        groups.append((tf.compat.v1.train.AdamOptimizer(settings.network_learning_rate), network))
     variables = [variable for _, group in groups for variable in group]
     gradients = dict(zip((variable.ref() for variable in variables), tf.gradients(loss, variables), strict=True))
     # Variables are updated in place, so nothing may be written while a gradient still reads them.
@@ -43,7 +42,7 @@ def update(parameters: Parameters, loss: tf.Tensor, rows: int, step: tf.Tensor, 
 
 
 def _table_optimizer(
-    name: str, rate: tf.Tensor, rows: int, step: tf.Tensor, basis: Basis | None
+    name: str, rate: float, rows: int, step: tf.Tensor, basis: Basis | None
 ) -> tf.compat.v1.train.Optimizer:
     if name == "adam":
         return LazyAdam(rate, step, basis or tf.identity)
@@ -75,7 +74,7 @@ class Adagrad(tf.compat.v1.train.AdagradOptimizer):
 
 
 class AdagradInBasis(Adagrad):
-    def __init__(self, learning_rate: tf.Tensor, basis: Basis) -> None:
+    def __init__(self, learning_rate: float, basis: Basis) -> None:
         super().__init__(learning_rate)
         self._basis = basis
 
@@ -92,7 +91,7 @@ class AdagradInBasis(Adagrad):
 class LazyAdam(tf.compat.v1.train.Optimizer):
     """Adam that leaves unused rows alone. TensorFlow's own rewrites a whole table at each step."""
 
-    def __init__(self, learning_rate: tf.Tensor, step: tf.Tensor, basis: Basis) -> None:
+    def __init__(self, learning_rate: float, step: tf.Tensor, basis: Basis) -> None:
         super().__init__(use_locking=False, name="LazyAdam")
         first, second = (1 - decay ** tf.cast(step + 1, tf.float32) for decay in ADAM_DECAYS)
         self._rate, self._basis = learning_rate * tf.sqrt(second) / first, basis

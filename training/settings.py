@@ -93,7 +93,6 @@ class Settings:
     batch_size: int = _option(int, "optimisation", "true triples a step (1-to-N: queries)", ("-bs",), bound=POSITIVE)
     optimizer: str = _option(str, "optimisation", "for the embeddings", choices=("adagrad", "adam", "sgd"))
     learning_rate: float = _option(float, "optimisation", "of that optimiser", ("-lr",), bound=POSITIVE)
-    decay: float = _option(float, "optimisation", "share of the learning rates that each epoch takes off", bound=SHARE)
     network_learning_rate: float = _option(float, "optimisation", "of Adam on a model's network", bound=POSITIVE)
     constraint: str = _option(
         str, "optimisation", "on the entity vectors", ("-constraint",), ("maxnorm", "unitnorm", "nonneg", "none")

@@ -47,7 +47,6 @@ class Stream:
             for start in range(done - done % size, len(plan), size):
                 random = np.random.default_rng([self.settings.seed, epoch, 1 + worker + workers * start])
                 block = self.block(plan[start : start + size], random)
-                block["epoch"] = np.full(len(block["weights"]), epoch, np.int32)
                 yield {name: array[max(done - start, 0) :] for name, array in block.items()}
             done = 0
 
