@@ -13,6 +13,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent))
 
 import kgembed
+from kgembed.main import keep_freed_memory
 from kgembed.prediction.reliability import answer_reliability
 
 HEADER = "| System | MRR | Hits@1 | Hits@10 | Base, valid | Cross-validated | ECE | CPU s to fit | CPU s to rank |"
@@ -30,6 +31,7 @@ def main() -> None:
     parser.add_argument("--split", default="test")
     parser.add_argument("--methods", nargs="+", default=["rerank", "weights"])
     arguments = parser.parse_args()
+    keep_freed_memory()  # as the command line does
     models = [kgembed.load_model(folder) for folder in arguments.model_dirs]
     print(HEADER, "|---|" + "--:|" * 8, sep="\n")
     for model in models:

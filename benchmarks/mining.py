@@ -22,22 +22,17 @@ MAIN = Path(__file__).resolve().parent.parent / "main.py"
 HEADER = "| Data | MRR | Hits@1 | Hits@10 | Paths | With constants | Seconds | CPU seconds | Peak GB |"
 
 
-def row(dataset: str, output: Path, split: str) -> str:
+def mined(dataset: str, output: Path) -> list[str]:
     start = time.perf_counter()
     command = [sys.executable, MAIN, "rules", "mine", dataset, "-o", output, "--json"]
     process = subprocess.Popen(command, stdout=subprocess.PIPE)
     counts = json.load(process.stdout)
     *_, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    metrics = kgembed.blend(output).evaluate(split)
-    cells = [
-        dataset,
-        *(f"{metrics[name]:.4f}" for name in ("mrr", "hits@1", "hits@10")),
+    return [
         *(f"{counts[name]:,}" for name in ("paths", "with_constants")),
-        *(f"{each:.1f}" for each in (seconds, usage.ru_utime + usage.ru_stime)),
+        *(f"{each:.1f}" for each in (time.perf_counter() - start, usage.ru_utime + usage.ru_stime)),
         f"{usage.ru_maxrss * 1024 / 1e9:.2f}",
     ]
-    return f"| {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -46,11 +41,16 @@ def main() -> None:
     parser.add_argument("--keep", help="a folder for the rules, which are otherwise deleted")
     parser.add_argument("--split", default="test")
     arguments = parser.parse_args()
-    kgembed.mine("nations", max_length=1)
     print(HEADER, "|---|" + "--:|" * 8, sep="\n", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
-        for dataset in arguments.datasets:
-            print(row(dataset, Path(arguments.keep or scratch, f"{dataset}.ppr"), arguments.split), flush=True)
+        mined("nations", Path(scratch, "warm-up.ppr"))
+        outputs = {dataset: Path(arguments.keep or scratch, f"{dataset}.ppr") for dataset in arguments.datasets}
+        # All mining comes first: a child's peak memory starts from its parent's, which ranking raises.
+        costs = {dataset: mined(dataset, output) for dataset, output in outputs.items()}
+        for dataset, output in outputs.items():
+            metrics = kgembed.blend(output).evaluate(arguments.split)
+            figures = (f"{metrics[name]:.4f}" for name in ("mrr", "hits@1", "hits@10"))
+            print(f"| {' | '.join([dataset, *figures, *costs[dataset]])} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Fitting a blend on valid. Test is never read: a candidate is false unless train or valid has it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,8 +30,12 @@ class Fit:
     def additions(self, features: np.ndarray, query: Query, is_in_valid: bool) -> np.ndarray:
         """A query of valid gets the one network that has not seen it, so no figure on valid is in-sample."""
         features = (features - self.centres) / self.scales
-        networks = [self.networks[fold_of(query.anchor)]] if is_in_valid else self.networks
-        return np.mean([network.forward(each, features, query.relation)[0] for each in networks], axis=0)
+        weights = self.networks[fold_of(query.anchor)] if is_in_valid else self._mean_network
+        return network.forward(weights, features, query.relation)[0]
+
+    @cached_property
+    def _mean_network(self) -> Arrays:
+        return network.mean_of(self.networks)
 
     def as_arrays(self) -> Arrays:
         stacked = {name: np.stack([each[name] for each in self.networks]) for name in self.networks[0]}

@@ -40,6 +40,15 @@ def untrained(feature_count: int, unit_count: int, relation_count: int) -> Array
     }
 
 
+def mean_of(networks: list[Arrays]) -> Arrays:
+    """One network that adds the mean of what these add: it has all their units."""
+    merged = {}
+    for name in networks[0]:
+        parts = [each[name] / (len(networks) if name.endswith(("slopes", "output")) else 1) for each in networks]
+        merged[name] = np.sum(parts, axis=0) if name.endswith("slopes") else np.concatenate(parts, axis=-1)
+    return merged
+
+
 def train(cases: Cases, queries: np.ndarray, weights: Arrays, least_slopes: np.ndarray, seed: int) -> Iterator[Arrays]:
     """Adam on these of the queries, from untrained weights. Yields a copy of them at each of CHECKS points.
 

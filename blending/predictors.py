@@ -35,6 +35,7 @@ class RulePredictor(Predictor):
     """Rules alone. Only their probabilities are fitted on valid."""
 
     most_classified = 2000
+    most_open_queries: float = 30_000
     models: Sequence["TrainedModel"] = ()
 
     def __init__(self, rules: MinedRules) -> None:
@@ -72,6 +73,10 @@ class RulePredictor(Predictor):
         queries, numbers = np.unique(np.column_stack([relations, anchors]), axis=0, return_inverse=True)
         rows = self._distinct_scores(queries[:, 1], queries[:, 0])
         return np.stack([rows[number] for number in numbers])
+
+    def promises(self, subjects: np.ndarray, relation: int) -> np.ndarray:
+        of_rules = on_all_cores(lambda each: self.rules.applier.best_new_strength(each, relation), subjects.tolist())
+        return np.vstack([of_rules, *(model.promises(subjects, relation) for model in self.models[:1])])
 
     def score_ids(self, triples: np.ndarray) -> np.ndarray:
         return self._mean_of_directions(self._ranker.scores, triples)
@@ -165,7 +170,7 @@ class ExplainedModel(RulePredictor):
     """Without valid, nothing can say what rules are worth beside a model. So the model ranks, and they only explain."""
 
     def __init__(self, rules: MinedRules, model: "TrainedModel") -> None:
-        self.models = [model]
+        self.models, self.most_open_queries = [model], model.most_open_queries
         super().__init__(rules)
 
     def describe(self) -> dict[str, Any]:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from ..evaluation.queries import chunk_size, in_chunks
 from ..rules.mining.ranking import RuleRanker
@@ -17,11 +19,13 @@ if TYPE_CHECKING:
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_libraries = cache(ThreadpoolController)
 
 
 def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
     threads = core_count()
-    with ThreadPoolExecutor(threads) as pool:
+    # Left with its own threads, BLAS would spend longer waiting for a core than on these small products.
+    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
         parts = list(pool.map(lambda first: [work(item) for item in items[first::threads]], range(threads)))
     return [parts[number % threads][number // threads] for number in range(len(items))]
 

@@ -1,9 +1,10 @@
 """The most probable triples that a graph lacks."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from tqdm import tqdm
 
 from ..data.graph import Graph
 from ..errors import KgembedError, UsageError
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 DEFAULT_TOP, MOST_FACTS = 100, 5_000_000
 MOST_PROBABLE = 0.95  # the sample that the fit takes cannot vouch for more
+FIRST_ROUND = 64  # queries of a relation
 
 
 class NewFact(NamedTuple):
@@ -40,12 +42,14 @@ class _Best:
         self._parts.append((statistics, scores, triples.astype(np.int32)))
         self.size += len(statistics)
         if self.size > 2 * self.count:
-            self.floor = self.sorted()[0][-1]
+            self.sorted()
 
     def sorted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         statistics, scores, triples = map(np.concatenate, zip(*self._parts, strict=True))
         kept = np.argsort(-statistics, kind="stable")[: self.count]
         self._parts, self.size = [(statistics[kept], scores[kept], triples[kept])], len(kept)
+        if self.size == self.count:
+            self.floor = statistics[kept[-1]]
         return self._parts[0]
 
 
@@ -65,7 +69,10 @@ def find_new_facts(
         return []
 
     best = _Best(top or MOST_FACTS, floor)
-    for sheet, log_masses, features in _open_sheets(model, wanted):
+
+    def offer(opened: OpenSheet) -> float:
+        """Returns the sheet's highest statistic."""
+        sheet, log_masses, features = opened
         slopes, shifts = np.ones(len(log_masses)), np.zeros(len(log_masses))
         if calibration:
             slopes, shifts = calibration.lines(log_masses, features, sheet.queries[:, RELATION])
@@ -77,7 +84,9 @@ def find_new_facts(
         best.offer(slopes[rows] * scores + shifts[rows], scores, sheet.triples(rows, columns))
         if top is None and best.size >= MOST_FACTS:
             raise UsageError(f"more than {MOST_FACTS:,} triples pass {threshold:g}: raise it, or name fewer relations")
+        return (slopes * sheet.scores.max(axis=1) + shifts).max()
 
+    _search(model, wanted, offer, best)
     statistics, scores, triples = best.sorted()
     probabilities = [None] * len(scores)
     if calibration:
@@ -110,13 +119,36 @@ def _share_in_valid(graph: Graph, calibration: FactCalibration) -> float:
     return max(0.5, calibration.curve.ceiling)
 
 
-def _open_sheets(model: "Predictor", relations: np.ndarray) -> Iterator[OpenSheet]:
+def _search(model: "Predictor", relations: np.ndarray, offer: Callable[[OpenSheet], float], best: _Best) -> None:
+    """Offer the sheets of all open queries or, if they are too many for this predictor, of the promising ones.
+
+    Those are asked in rounds of doubling size, and a relation drops out after a round that adds nothing to `best`.
+    """
     queries = OpenQueries(model)
     total = sum(np.count_nonzero(queries.affinities(relation)) for relation in relations)
-    with progress_bar(total=total, desc="completing", unit=" queries") as bar:
-        for relation in relations:
-            affinities = queries.affinities(relation)
-            subjects = np.flatnonzero(affinities)
-            for opened in queries.sheets(subjects, np.full(len(subjects), relation), affinities[subjects]):
-                yield opened
-                bar.update(len(opened.log_masses))
+    is_screened = total > model.most_open_queries
+
+    def ask(relation: int, subjects: np.ndarray, bar: tqdm) -> float:
+        highest, affinities = -np.inf, queries.affinities(relation)[subjects]
+        for opened in queries.sheets(subjects, np.full(len(subjects), relation), affinities):
+            highest = max(highest, offer(opened))
+            bar.update(len(opened.log_masses))
+        return highest
+
+    waiting = {}
+    with progress_bar(total=total, desc="screening" if is_screened else "completing", unit=" queries") as bar:
+        for relation in relations.tolist():
+            subjects = np.flatnonzero(queries.affinities(relation))
+            if not is_screened:
+                ask(relation, subjects, bar)
+            elif len(subjects):
+                places = (-model.promises(subjects, relation)).argsort(axis=1, kind="stable").argsort(axis=1)
+                waiting[relation] = subjects[places.min(axis=0).argsort(kind="stable")]
+                bar.update(len(subjects))
+    size = FIRST_ROUND
+    with progress_bar(desc="completing", unit=" queries") as bar:
+        while waiting:
+            highest = {relation: ask(relation, subjects[:size], bar) for relation, subjects in waiting.items()}
+            best.sorted()
+            going_on = (each for each in waiting if len(waiting[each]) > size and highest[each] >= best.floor)
+            waiting, size = {relation: waiting[relation][size:] for relation in going_on}, 2 * size

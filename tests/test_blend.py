@@ -9,12 +9,14 @@ import pytest
 from conftest import random_graph
 from exact_rules import check_reason
 from handmade import calibrated, random_model, saved, table
+from test_docs_examples import blocks
 
 import kgembed
 from kgembed.blending import network, predictors
 from kgembed.blending.cases import Cases
 from kgembed.blending.features import rising_features
 from kgembed.blending.fitting import fold_of
+from kgembed.prediction import complete
 
 QUERY = ("usa", "embassy", "?")
 
@@ -96,6 +98,22 @@ def test_more_evidence_never_lowers_a_score(blend):
         raised = features + (np.arange(len(base)) == column)
         low, high = (network.forward(fit.networks[0], each, relations)[0] for each in (features, raised))
         assert (high - low + base[column] * fit.scales[column]).min() > -1e-4
+
+
+def test_the_mean_network_adds_the_mean(blend):
+    features = np.random.default_rng(0).normal(size=(9, len(blend.fit.scales)))
+    each, merged = blend.fit.networks, network.mean_of(blend.fit.networks)
+    expected = np.mean([network.forward(one, features, 3)[0] for one in each], axis=0)
+    np.testing.assert_allclose(network.forward(merged, features, 3)[0], expected, atol=1e-5)
+
+
+def test_screening_finds_the_same_facts_with_fewer_queries(blend, monkeypatch):
+    expected, asked, answer = blend.complete(top=10, hide="train"), [], blend.answer_scores
+    monkeypatch.setattr(blend, "answer_scores", lambda *queries: asked.extend(queries[0]) or answer(*queries))
+    monkeypatch.setattr(blend, "most_open_queries", 0)
+    monkeypatch.setattr(complete, "FIRST_ROUND", 4)
+    assert [fact[:3] for fact in blend.complete(top=10, hide="train")] == [fact[:3] for fact in expected]
+    assert len(asked) < 0.8 * 14 * 55
 
 
 def test_the_loss_and_the_ranks_follow_their_formulas():
@@ -202,6 +220,13 @@ def test_one_validation_triple_is_enough():
     graph = random_graph()
     model = random_model(replace(graph, valid=graph.valid[:1]))
     assert len(kgembed.blend(kgembed.mine(model), model).complete(top=5)) == 5
+
+
+def test_the_manuals_python_runs():
+    namespace = {}
+    for block in blocks("blend.md"):
+        exec(block, namespace)
+    assert len(namespace["facts"]) == 5
 
 
 def test_wrong_calls(cli, folder):
