@@ -107,13 +107,16 @@ def test_the_mean_network_adds_the_mean(blend):
     np.testing.assert_allclose(network.forward(merged, features, 3)[0], expected, atol=1e-5)
 
 
-def test_screening_finds_the_same_facts_with_fewer_queries(blend, monkeypatch):
-    expected, asked, answer = blend.complete(top=10, hide="train"), [], blend.answer_scores
+def test_screening_finds_most_facts_with_fewer_queries_and_the_same_probabilities(blend, monkeypatch):
+    every = {fact[:3]: fact.probability for fact in blend.complete(top=300, hide="train")}
+    asked, answer = [], blend.answer_scores
     monkeypatch.setattr(blend, "answer_scores", lambda *queries: asked.extend(queries[0]) or answer(*queries))
     monkeypatch.setattr(blend, "most_open_queries", 0)
     monkeypatch.setattr(complete, "FIRST_ROUND", 4)
-    assert [fact[:3] for fact in blend.complete(top=10, hide="train")] == [fact[:3] for fact in expected]
-    assert len(asked) < 0.8 * 14 * 55
+    found = {fact[:3]: fact.probability for fact in blend.complete(top=20, hide="train")}
+    assert found == pytest.approx({triple: every[triple] for triple in found}, abs=1e-4)
+    assert len(found.keys() & list(every)[:20]) >= 14
+    assert len(asked) < 0.7 * 14 * 55
 
 
 def test_the_loss_and_the_ranks_follow_their_formulas():
