@@ -9,6 +9,7 @@ from typing import Any
 from lark import Lark, Token, Transformer, UnexpectedInput, UnexpectedToken
 
 from ..errors import KgembedError
+from ..progress import log
 from .terms import PLAIN_ARGUMENT, PLAIN_NAME, Clause, Goal, Goals, Term, Variable, is_variable_name, unquote
 
 _NAME, _ARGUMENT = (pattern.replace("/", r"\/") for pattern in (PLAIN_NAME, PLAIN_ARGUMENT))
@@ -62,11 +63,15 @@ _EXPECTED = {
     "_END": "'.'",
 }
 
+LONG_PROGRAM = 2**20  # characters, which take seconds
+
 Label = tuple[bool, Goals]  # whether the answer is right, and the answer
 
 
 def parse_program(text: str, name: str, older: bool = False) -> list[Clause]:
     """In an `older` program, features may follow a # instead of standing in braces."""
+    if len(text) > LONG_PROGRAM:
+        log.info("Parsing the %s lines of %s", f"{text.count(chr(10)):,}", name)
     clauses = _parse(text, "older_program" if older else "program", name)
     return [replace(clause, place=f"{name}, line {line}") for line, clause in clauses]
 

@@ -139,11 +139,12 @@ def test_two_hubs_that_share_many_neighbours_cost_little():
     assert kgembed.blend(kgembed.mine(graph)).predict("e0", "a", top=1)[0].object == "x"
 
 
-def test_a_graph_without_any_rule():
+def test_a_graph_without_any_rule(caplog):
     alone = kgembed.blend(kgembed.mine(graph_of(["a r b", "c s d"], ["a r d"], ["c q a"]), "none.ppr"))
     assert not len(alone.rules)
     assert alone.explain(alone.predict("c", "r", top=1)) == [[]]
     assert kgembed.evaluate(kgembed.blend("none.ppr"))["triples"] == 1
+    assert "holds no rules" in caplog.text
 
 
 def test_an_edited_program_is_read_anew(family):

@@ -22,7 +22,7 @@ from ...data.known import both_directions
 from ...data.storage import save_graph
 from ...errors import KgembedError, UsageError
 from ...prediction.stored_graph import graph_of, holds_graph, read_graph
-from ...progress import progress_bar
+from ...progress import log, progress_bar
 from ..lines import read_lines
 from ..syntax import parse_program
 from .cache import Cache, cache_folder, digest
@@ -81,6 +81,8 @@ class MinedRules:
         if rules is None:
             rules = _read_program(path, graph)
             cache.write("rules", key, rules._asdict())
+        if not rules.size:
+            log.warning("%s holds no rules", path)
         return cls(graph, rules, path)
 
     def save(self, path: str | Path) -> None:
