@@ -150,5 +150,5 @@ def _hub_revision(name: str) -> str:
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise KgembedError(
-            f"cannot get the encoder {name}, which is no folder here: {cause}\n--encoder none needs no download"
+            f"cannot get the encoder {name}, which is no folder here: {cause} (--encoder none needs no download)"
         ) from error

@@ -1,6 +1,8 @@
 """An alignment against reference links."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from statistics import mean, stdev
 from typing import Any, Protocol
 
 import numpy as np
@@ -86,3 +88,17 @@ def evaluate_pairs(pairs: np.ndarray, links: np.ndarray) -> dict[str, Any]:
         "precision": correct / judged if judged else None,
         "recall": float(correct / wanted),
     }
+
+
+def over_seeds(scores: Mapping[int, dict[str, Any]]) -> dict[str, Any]:
+    """Each seed's evaluation, and the mean and the sample deviation of every figure."""
+
+    def combined(parts: list[Any], statistic: Callable[[list[float]], float]) -> Any:
+        if isinstance(parts[0], dict):
+            return {key: combined([each[key] for each in parts], statistic) for key in parts[0]}
+        return None if None in parts else statistic(parts)
+
+    figures = {
+        name: combined(list(scores.values()), statistic) for name, statistic in (("mean", mean), ("deviation", stdev))
+    }
+    return {"seeds": [{"seed": seed} | each for seed, each in scores.items()]} | figures

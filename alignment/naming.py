@@ -9,8 +9,8 @@ from ..data.rdf_terms import DEFAULT_BASE
 _IRI = re.compile(r"(?:[A-Za-z][\w+.-]*://|urn:|mailto:)\S+")
 _PREFIXED = re.compile(r"[a-z][a-z\d-]*:(?=[^\s_:]\S*$)")
 _LITERAL = re.compile(r'"(.*)"(?:@[\w-]+|\^\^<.*>)?', re.DOTALL)
-# 17, Q42, person 17, a hash or a UUID, and Freebase's /m/027rn
-_CODE = re.compile(r"[^\W\d]*[\W_]?\d[\d\W]*|(?=.*\d)[\da-fA-F-]{8,}|/?[mg][/.][\w ]+")
+_NUMBERED = re.compile(r"([^\W\d]*)[\W_]?\d[\d\W]*")  # 17, Q42, person 17
+_HASH = re.compile(r"(?=.*\d)[\da-fA-F-]{8,}|/?[mg][/.]\d[\w ]+")  # or a UUID, or Freebase's /m/027rn
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -37,8 +37,12 @@ def folded(text: str) -> str:
     return " ".join(words.split()) or text
 
 
-def is_code(text: str) -> bool:
-    return len(text) <= 64 and _CODE.fullmatch(text) is not None
+def code_family(text: str) -> str | None:
+    """What a text that looks like an id has in common with the others of its kind, as Q42 has the Q."""
+    if len(text) > 64:
+        return None
+    numbered = _NUMBERED.fullmatch(text)
+    return numbered[1] if numbered else "#" if _HASH.fullmatch(text) else None
 
 
 def is_global(name: str) -> bool:

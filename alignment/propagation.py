@@ -24,13 +24,15 @@ WEIGHTS = tomllib.loads(Path(__file__).with_name("weights.toml").read_text(encod
 
 MIN_ROUNDS, MAX_ROUNDS = 4, 100
 SETTLED = 0.001  # the share of anchors that may be new in the last round
-SURE = 0.95
+SURE = 0.95  # the probability from which an entity is taken
 SEARCH_EVERY = 3  # rounds
-SEARCHED = 8
+MIN_NEWLY_SURE = 0.02  # pairs for each entity left over, to make another search worth its time
+SEARCHED = 8  # candidates that it finds for each
 ANCHOR_FLOOR = 0.1
 KEPT = 4  # candidates of each entity that stay for the next round
 
 _FEW_ANCHORS = 20
+_LARGEST_FITTED = 20_000  # entities; the weights say nothing of larger graphs
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Propagation:
         self._wording = Wording(left, right, comparable_texts(left, right), encode)
         self._weights = WEIGHTS["encoder" if encode else "ngrams"]
         self._links, self._values, self._likeness = _links_with_attributes(left, right, self._wording.relation_likeness)
+        self._sure_at_search = 0
         self._worded_keys = np.empty(0, np.int64)
         self._worded: dict[str, np.ndarray] = {}
 
@@ -83,7 +86,8 @@ class Propagation:
         if number % SEARCH_EVERY == SEARCH_EVERY - 1:
             yield structure.candidates([np.ones(size, bool) for size in self._sizes])
             ids = [np.flatnonzero(each) for each in is_open]
-            if all(map(len, ids)):
+            if 0 < min(map(len, ids)) <= (len(sure) - self._sure_at_search) / MIN_NEWLY_SURE:
+                self._sure_at_search = len(sure)
                 left, right = (
                     np.concatenate([self._wording.vectors[side][ids[side]], 0.7 * structure.sketch(side, ids[side])], 1)
                     for side in (0, 1)
@@ -101,12 +105,17 @@ class Propagation:
             "constant": 1,
             "few_left_over": -np.log1p(-shares).sum(),
             "small_overlap": -np.log(shares.max() + 0.02) * bool(len(anchors)),
-            "size": np.log(self._sizes).mean() / 5,
+            "size": min(np.log(self._sizes).mean(), np.log(_LARGEST_FITTED)) / 5,
         }
         features = {name: np.full(len(pairs), value, np.float32) for name, value in habits.items()}
         is_comparable = worded["nameless"] + worded["other_script"] == 0
         likeness = np.maximum(worded["spelling"], worded.get("meaning", 0))
-        features["unlike_among_few"] = (1 - likeness) * is_comparable * _FEW_ANCHORS / (_FEW_ANCHORS + beliefs.sum())
+        fewness = _FEW_ANCHORS / (_FEW_ANCHORS + beliefs.sum())
+        features["unlike_among_few"] = (1 - likeness) * is_comparable * fewness
+        # Two people born in one town are not the same for each being the only one in a tiny graph.
+        is_readable = worded["nameless"] == 0 if "meaning" in worded else is_comparable
+        features["unrelated_among_few"] = np.interp(likeness, (0.3, 0.65), (1, 0)) * is_readable * fewness
+        features["unlike_among_many"] = (1 - likeness) * features["size"]
         for name, applies in (("spelling", is_comparable), ("description", worded.get("described", is_comparable))):
             if name in worded:
                 steps = (worded[name] * 20).astype(int).clip(0, 19)

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..data.graph import Graph
 from ..data.known import both_directions, expand_ranges
-from .naming import folded, is_code, is_global, readable
+from .naming import code_family, folded, is_global, readable
 from .vectors import pair_keys, runners_up
 
 MIN_COMMON = 3  # triples
@@ -77,7 +77,7 @@ class RelationMatches:
         taken = {left for left, _ in fused.values()}
         borne_out = set(self._plain[1, is_namesake & is_best].tolist())
         for right, left in by_name.items():
-            is_opaque = is_code(_text(self._graphs[1], right))  # each graph may have an r1 of its own
+            is_opaque = code_family(_text(self._graphs[1], right)) is not None  # each graph may have an r1 of its own
             if right not in fused and left not in taken and (not is_opaque or right in borne_out):
                 fused[right] = left, False
         return fused

@@ -62,12 +62,16 @@ class IcleaSettings:
 
 PRESETS: dict[str, dict[str, Any]] = {
     "cpu": {
-        "epochs": 4,
+        "epochs": 5,
         "dim": 256,
         "batch_size": 256,
-        "queue_length": 8,
-        "learning_rate": 3e-4,
-        "momentum": 0.99,
+        "queue_length": 4,
+        "temperature": 0.12,
+        "momentum": 0.9,
+        "learning_rate": 2e-3,
+        "halve_every": 3,
+        "dropout": 0.0,
+        "max_distance": 0.6,
         "fresh_keys": False,
     },
     "published": {},

@@ -14,6 +14,7 @@ MAX_PROPOSALS = 256  # pairs that one anchor proposes at once
 _IMAGINED = 2  # links that bear out the relations' names, before any is seen
 _SKETCH_WIDTH = 192
 _FEW_ANCHORS = 50
+_MAX_SURPRISE = 8
 
 
 @dataclass(frozen=True)
@@ -121,17 +122,17 @@ class Structure:
         for side, places, surprises, ids in zip(self._sides, shared.places, self._surprises, pairs.T, strict=True):
             weights = side.weights
             shares.append(total(weights[places]) / (side.by_entity(weights)[ids] + 0.2))
-            missed.append(np.log1p((side.by_entity(surprises)[ids] - total(surprises[places])).clip(0)))
+            missed.append((side.by_entity(surprises)[ids] - total(surprises[places])).clip(0))
         pointed = total(beliefs * shared.best(fit / rivals))
         return {
             "shared": np.log1p(total(beliefs)),
-            "shared_in_role": np.log1p(total(beliefs * shared.best(fit))),
             "singled_out": np.log1p(pointed),
             "narrowed_down": np.log1p(30 * pointed),
             "smaller_share": np.minimum(*shares),
             "larger_share": np.maximum(*shares),
-            "fewer_missed": np.minimum(*missed),
-            "more_missed": np.maximum(*missed),
+            "fewer_missed": np.log1p(np.minimum(*missed)),
+            "more_missed": np.log1p(np.maximum(*missed)),
+            "contradicted": np.minimum(*missed).clip(0, _MAX_SURPRISE) * np.exp(-2 * total(beliefs)),
             "other_roles": self._role_gaps(pairs),
             "other_degree": self._degree_gaps(pairs),
         }

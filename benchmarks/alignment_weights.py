@@ -2,9 +2,9 @@
 
 python3 benchmarks/alignment_weights.py DBP15K_FOLDER {encoder,ngrams} [--passes 3]
 
-The cases are fr_en, zh_en, each with the other's English graph, and regions of them, all judged on the non-test links
-alone; and pairs generated from the English graphs, from eight entities up. A pass aligns them all, and then maximises
-the likelihood of their answers.
+The cases are fr_en, zh_en, regions of them, and the French graph with zh_en's English one, all judged on the non-test
+links alone; and pairs generated from the English graphs, from eight entities up. A pass aligns them all, and then
+maximises the likelihood of their answers.
 """
 
 import argparse
@@ -24,16 +24,17 @@ from kgembed.alignment.identifiers import comparable_texts
 from kgembed.alignment.matching import match_probabilities
 
 HEADER = "# The log-odds that each feature adds to a pair. benchmarks/alignment_weights.py writes this file.\n"
-UNFITTED = {"described": -1.5, "description": 6, "description_crowd": -4, "unusual_description": -1}  # DBP15K has none
+# DBP15K has no descriptions, and regions of one graph seldom hold two lone look-alikes, as two short texts do.
+UNFITTED = ("described", "description", "description_crowd", "unusual_description", "unrelated_among_few")
 SIZES = {8: 40, 25: 24, 120: 12, 600: 6, 2500: 2}  # entities, and the cases of each kind
 MIN_SPELLING = 2.5  # LaBSE hardly needs it, but weaker encoders and translations do
 FIRMNESS = 0.3  # towards 0
 # More evidence for a pair never counts against it, whatever these cases happen to hold.
-FOR = ("same_head", "context", "spelling", "meaning", "shared", "singled", "narrowed", "smaller", "larger", "few_left")
-AGAINST = ("unusual", "unlike", "other_numbers", "fewer", "more", "other_roles", "other_degree")
+FOR = ("same", "context", "spelling", "meaning", "shared", "singled", "narrowed", "smaller", "larger", "few_left")
+AGAINST = ("contradicted", "unusual", "unlike", "other_numbers", "fewer", "more", "other_roles", "other_degree")
 
 
-def cases(folder: Path, seed: int = 0):
+def cases(folder: Path, has_encoder: bool, seed: int = 0):
     rng = random.Random(seed)
     pairs = [read_dbp15k(folder / name) for name in ("fr_en", "zh_en")]
     sources = [[Source(pair.left.graph), Source(pair.right.graph)] for pair in pairs]
@@ -46,15 +47,20 @@ def cases(folder: Path, seed: int = 0):
                     overlap=rng.choice([0.05, 0.3, 0.6, 0.8, 1] if size > 25 else [0.3, 0.6, 0.8, 1]),
                     facts=rng.choice([0, 0.5, 0.8, 0.8, 1]),
                     reworded=rng.choice([0, 0.1, 0.3, 0.7] if size < 1000 else [0.1]),
-                    namesakes=rng.choice([0, 0.03, 0.15]),
+                    namesakes=rng.choice([0, 0.01, 0.08]),
                     nameless=rng.choice([0, 0, 0, 0.3, 0.9]),
                     right_size=rng.choice([1, 1, 1, 0.2]),
                     renamed_relations=rng.random() < 0.5,
                 )
                 if case := generated(sources[which][1], size, damage, rng.randrange(2**30)):
                     yield case
-    for pair in pairs:
-        yield from (Case("whole", pair.left, other.right, pair.links["valid"]) for other in pairs)
+    for source, damage in zip(sources, (Damage(0.7, 0.8, 0, 0.1), Damage(0.4, 0.6, 0, 0.03)), strict=True):
+        yield generated(source[1], 12_000, damage, seed)
+    french, chinese = pairs
+    yield Case("whole", french.left, french.right, french.links["valid"])
+    yield Case("whole", french.left, chinese.right, french.links["valid"])
+    if has_encoder:
+        yield Case("whole", chinese.left, chinese.right, chinese.links["valid"])
 
 
 def examples(case, encode, names: list[str]):
@@ -117,7 +123,7 @@ def refit(all_cases: list, kind: str, encode) -> None:
     names = [name for name in weights if name not in UNFITTED]
     rounds = [each for case in all_cases for each in examples(case, encode, names)]
     fitted = fit(rounds, np.array([weights[name] for name in names], float), np.array([*map(limits, names)]).T)
-    weights |= dict(zip(names, fitted, strict=True)) | UNFITTED
+    weights |= dict(zip(names, fitted, strict=True))
     write_weights()
 
 
@@ -128,7 +134,7 @@ def main() -> None:
     parser.add_argument("--passes", type=int, default=3)
     arguments = parser.parse_args()
     logging.getLogger("kgembed").setLevel(logging.ERROR)
-    all_cases, encode = list(cases(arguments.folder)), None
+    all_cases, encode = list(cases(arguments.folder, arguments.kind == "encoder")), None
     if arguments.kind == "encoder":
         encode = encoded_once(all_cases)
     for _ in range(arguments.passes):

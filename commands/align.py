@@ -1,11 +1,9 @@
 """Find the entities that two graphs share, and merge the graphs."""
 
 import argparse
-import json
 import shlex
 import sys
 from pathlib import Path
-from statistics import mean, stdev
 from typing import TYPE_CHECKING, Any
 
 from ..alignment.settings import FUSING_THRESHOLD, LEFT_BASE, METHODS, RIGHT_BASE, THRESHOLD, check_threshold
@@ -13,10 +11,12 @@ from ..data.files import check_output
 from ..data.output import write_tsv
 from ..data.sources import SPLIT_OPTIONS
 from ..errors import UsageError
+from ..evaluation.layout import Table
 from ..progress import log
 from .align_options import add_iclea_options, planned_runs
 from .data_options import add_rdf_options, add_reading_options, add_split_options, data_options
 from .parsing import Parser
+from .printing import print_json
 
 if TYPE_CHECKING:
     from ..alignment.result import Alignment
@@ -37,7 +37,7 @@ def make_parser() -> Parser:
     parser.add_argument("--method", help=f"{' or '.join(METHODS)} (default: {METHODS[0]})")
     parser.add_argument("--known", metavar="PAIRS", help="pairs that are certain: a table, or owl:sameAs links")
     parser.add_argument("--reference", metavar="PAIRS", help="links to evaluate against (DBP15K: test, or valid)")
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    parser.add_json_option()
 
     add = parser.add_argument_group("output").add_argument
     add("-o", "--output", type=Path, metavar="FILE", help="the pairs, as TSV or CSV (default: standard output)")
@@ -73,6 +73,7 @@ def make_parser() -> Parser:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from ..alignment.evaluation import over_seeds
     from ..alignment.merging import check_split_options
     from ..alignment.task import find_encoder, load_task, pair_options
 
@@ -103,14 +104,11 @@ def run(arguments: argparse.Namespace) -> None:
         if links is not None:
             scores.append(alignment.evaluate_links(links, arguments.threshold))
     if len(scores) > 1:
-        report["seeds"] = [
-            {"seed": seed} | each for seed, each in zip(dict.fromkeys(arguments.seeds), scores, strict=True)
-        ]
-        report |= {"mean": _combined(scores, mean), "deviation": _combined(scores, stdev)}
+        report |= over_seeds(dict(zip(dict.fromkeys(arguments.seeds), scores, strict=True)))
     if scores:
         report["evaluation"] = scores[0]
     if arguments.json:
-        print(json.dumps(report, indent=2, ensure_ascii=False))
+        print_json(report)
     elif scores:
         _print_scores(report)
 
@@ -168,9 +166,7 @@ def _write(alignment: "Alignment", arguments: argparse.Namespace, splitting: dic
         log.info("Wrote %s links to %s", f"{report['same_as']:,}", arguments.same_as)
     if arguments.merge:
         graph = alignment.merge(arguments.merge, arguments.fuse_threshold, arguments.overwrite, **splitting)
-        report["merged"] = {
-            name: len(getattr(graph, name)) for name in ("entities", "relations", "train", "valid", "test")
-        }
+        report["merged"] = graph.counts()
         log.info("To train on the merged graph: python3 main.py ComplEx %s", shlex.quote(str(arguments.merge)))
     left_out = len(pairs) - len(alignment.pairs(arguments.fuse_threshold))
     if (arguments.same_as or arguments.merge) and left_out > 0:
@@ -178,24 +174,32 @@ def _write(alignment: "Alignment", arguments: argparse.Namespace, splitting: dic
     return report
 
 
-def _combined(scores: list[Any], statistic: Any) -> Any:
-    if isinstance(scores[0], dict):
-        return {key: _combined([each[key] for each in scores], statistic) for key in scores[0]}
-    return None if None in scores else statistic(scores)
-
-
 def _print_scores(report: dict[str, Any]) -> None:
-    rows = [(f"seed {each['seed']}", each) for each in report.get("seeds", ())]
-    rows += [(name, report[name]) for name in ("mean", "deviation") if name in report]
+    runs = [([f"seed {each['seed']}"], each) for each in report.get("seeds", ())]
+    runs += [([name], report[name]) for name in ("mean", "deviation") if name in report]
     first = report["evaluation"]
-    print(f"{first['links']:,} links, ranked among".ljust(51) + f"{'Hits@1':>8}{'Hits@10':>9}{'MRR':>8}")
-    for targets, metrics in first["ranks"].items():
-        title = f"{_TARGETS[targets]} ({metrics['candidates']:,})"
-        for name, scores in rows or [("", first)]:
-            each = scores["ranks"][targets]
-            print(f"{title:<40}{name:<11}{each['hits@1']:>8.4f}{each['hits@10']:>9.4f}{each['mrr']:>8.4f}")
-    for name, scores in rows or [("", first)]:
-        each = scores["pairs"]
-        precision = "-" if each["precision"] is None else f"{each['precision']:.4f}"
-        judged = f"{each['judged']:,.0f} of {each['emitted']:,.0f} pairs can be judged"
-        print(f"{name}{': ' * bool(name)}precision {precision}, recall {each['recall']:.4f}; {judged}")
+    runs, run_header = (runs, ["run"]) if runs else ([([], first)], [])
+
+    def cells(scores: dict[str, Any], *names: str) -> list[str]:
+        return ["-" if scores[name] is None else f"{scores[name]:.4f}" for name in names]
+
+    ranks = [
+        [
+            f"{_TARGETS[targets]} ({metrics['candidates']:,})",
+            *name,
+            *cells(scores["ranks"][targets], "hits@1", "hits@10", "mrr"),
+        ]
+        for targets, metrics in first["ranks"].items()
+        for name, scores in runs
+    ]
+    header = [f"{first['links']:,} links, ranked among", *run_header, "Hits@1", "Hits@10", "MRR"]
+    print(Table(header, ranks, 1 + len(run_header)).render(), end="\n\n")
+    pairs = [
+        [
+            *name,
+            *(f"{each['pairs'][key]:,.0f}" for key in ("emitted", "judged")),
+            *cells(each["pairs"], "precision", "recall"),
+        ]
+        for name, each in runs
+    ]
+    print(Table([*run_header, "pairs", "judged", "precision", "recall"], pairs, len(run_header)).render())

@@ -19,6 +19,7 @@ def add_iclea_options(parser: argparse.ArgumentParser) -> None:
         kind = type(each.default)
         value: dict[str, Any] = {"type": kind, "metavar": {int: "N", float: "X"}.get(kind, "NAME")}
         add(
+            *["-t"] * (each.name == "epochs"),
             flag(each.name),
             help=each.metadata["help"],
             **{"action": argparse.BooleanOptionalAction} if kind is bool else value,

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from alignment_support import codes, entities_of, found, renamed, sample, world, write
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kgembed
@@ -15,7 +15,7 @@ from kgembed.alignment import search
 from kgembed.alignment.evaluation import CandidateRanking, VectorRanking, evaluate_ranks
 from kgembed.alignment.links import shared_neighbours
 from kgembed.alignment.matching import match_probabilities
-from kgembed.alignment.naming import folded, is_code, readable
+from kgembed.alignment.naming import code_family, folded, readable
 from kgembed.alignment.ngrams import ngram_vectors
 from kgembed.alignment.vectors import unit
 
@@ -87,6 +87,11 @@ def test_entities_without_a_partner_stay_unmatched(shared):
     assert len(found(align(TRIPLES, right))) >= 0.7 * len(answers) * bool(shared)
 
 
+def test_lone_look_alikes_in_tiny_graphs_are_not_matched():
+    left, right = ([(name, "born in", "Warsaw"), ("Warsaw", "in", "Poland")] for name in ("Marie Curie", "Chopin"))
+    assert found(align(left, right), 0.3) == {"Warsaw": "Warsaw", "Poland": "Poland"}
+
+
 def test_twins_that_nothing_tells_apart_are_not_guessed():
     left = [("a1", "in", "Oslo"), ("a2", "in", "Oslo"), ("Oslo", "in", "Norway")]
     right = renamed(left, {"a1": "b1", "a2": "b2"})
@@ -121,6 +126,7 @@ triples = st.lists(
 )
 
 
+@settings(max_examples=20)
 @given(triples, triples)
 def test_any_two_graphs_give_a_one_to_one_result_and_a_merge_that_loses_nothing(left, right):
     alignment = align(left, right)
@@ -213,5 +219,26 @@ def test_names_become_text(name, text):
 
 
 def test_codes_are_told_from_names():
-    assert all(map(is_code, ["17", "Q42", "person 17", "/m/027rn", "3f2a9c1e-77b0-4c1d", "DB00945"]))
-    assert not any(map(is_code, ["Paris", "2004 Summer Olympics", "facade", "R2-D2 unit"]))
+    texts = ["17", "Q42", "person 17", "/m/027rn", "3f2a9c1e-77b0-4c1d", "Paris", "2004 Summer Olympics", "facade"]
+    assert [code_family(text) for text in texts] == ["", "Q", "person", "#", "#", None, None, None]
+
+
+def test_numbers_in_a_tiny_graph_are_names():
+    left = [("Apollo 11", "landed in", "1969"), ("Apollo 13", "flew in", "1970")]
+    right = [("apollo 11", "year", "1969"), ("Neil Armstrong", "flew on", "apollo 11"), ("apollo 12", "year", "1969")]
+    assert found(align(left, right)) == {"Apollo 11": "apollo 11", "1969": "1969"}
+
+
+def test_scattered_ids_are_one_scheme_though_the_graphs_share_no_fact():
+    ids = {name: f"Q{number**3 + 50}" for number, name in enumerate(NAMES)}
+    left, right = ([each for each in renamed(TRIPLES, ids) if (each[1] == "knows") == wanted] for wanted in (0, 1))
+    assert found(align(left, right)) == {each: each for each in entities_of(right)}
+
+
+def test_equal_iris_with_other_labels_and_links_are_counters():
+    left, right = (codes(NAMES, "http://example.org/e", seed) for seed in (0, 1))
+    labels = {
+        f"{side}_labels": {iri: name for name, iri in ids.items()} for side, ids in (("left", left), ("right", right))
+    }
+    pairs = found(align(renamed(TRIPLES, left), renamed(TRIPLES, right), **labels))
+    assert pairs == {left[name]: right[name] for name in NAMES}

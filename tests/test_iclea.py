@@ -153,7 +153,7 @@ def test_reused_keys_give_the_step_of_fresh_ones_and_the_momentum_encoder_follow
 def test_seeds_train_and_their_checkpoints_are_evaluated_alone(cli):
     pair = write_dbp15k("pair")
     options = "--method iclea --encoder none --dim 12 --learning-rate 0.003 --epochs 3"
-    options += " --variant paper --reverse-weight 0.5"
+    options += " --variant paper --reverse-weight 0.5 --json"
     result = cli("align", pair, *options.split(), "--seeds", 3, 4, "--checkpoints", "saved", "--checkpoint-every", 2)
     report = json.loads(result.out)
     scores = [each["ranks"]["full"]["mrr"] for each in report["seeds"]]

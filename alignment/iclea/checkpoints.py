@@ -7,7 +7,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from ...data.files import replace_file
+from ...data.files import write_arrays
 from ...errors import KgembedError, UsageError
 from ..settings import IcleaSettings
 from .inputs import Features
@@ -26,10 +26,8 @@ class Checkpoint:
     def save(self, path: Path) -> None:
         head = {"format": FORMAT, "graphs": self.graphs, "settings": asdict(self.settings), "epoch": self.epoch}
         weights = {f"weights/{name}": each for name, each in self.weights.items()}
-        with replace_file(path, "wb") as file:
-            np.savez(
-                file, head=json.dumps(head, default=lambda number: number.item()), **self.features._asdict(), **weights
-            )
+        text = json.dumps(head, default=lambda number: number.item())  # a setting may be one of NumPy's
+        write_arrays(path, {"head": text} | self.features._asdict() | weights)
 
     @classmethod
     def load(cls, path: Path, graphs: list[str]) -> "Checkpoint":

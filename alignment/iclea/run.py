@@ -20,8 +20,8 @@ from .network import initial_weights
 from .training import Model, Trainer
 
 CANDIDATES = 8
-# A pair's log-odds by its lead, fitted to DBP15K's non-test links.
-ODDS_SLOPE, ODDS_OFFSET = 20, -4
+# A pair's log-odds by its lead, fitted to the non-test links of zh_en with an end of 30% of them taken away.
+ODDS_SLOPE, ODDS_OFFSET = 17.9, -1.3
 
 
 def run_iclea(left: Side, right: Side, encoder: Encoder | None, certain: np.ndarray, run: IcleaRun) -> VectorRanking:
