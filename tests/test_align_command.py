@@ -6,6 +6,7 @@ import pytest
 import rdflib
 from alignment_support import entities_of, renamed, sample, world, write, write_dbp15k
 from conftest import run_script
+from test_docs_examples import blocks
 
 import kgembed
 
@@ -136,3 +137,10 @@ def test_ngrams_need_no_tensorflow(align):
     result = run_script("align", "a.tsv", "b.tsv", "--encoder", "none", env={"PYTHONPROFILEIMPORTTIME": "1"})
     assert "Warsaw\twarsaw" in result.stdout
     assert "tensorflow" not in result.stderr
+
+
+def test_the_manuals_example_runs():
+    namespace = {}
+    exec(blocks("alignment.md")[0], namespace)
+    assert {pair[:2] for pair in namespace["pairs"]} == {("Marie Curie", "Curie, Marie"), ("Warsaw", "warsaw")}
+    assert len(namespace["graph"].train) == len(kgembed.load_dataset("both").train) > 2
