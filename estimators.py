@@ -15,6 +15,7 @@ from .errors import KgembedError, UsageError
 from .evaluation.metrics import RANK_METRICS
 from .evaluation.queries import ranking_chunks
 from .evaluation.ranking import ranks_of
+from .installation import missing_package
 from .models.layers import Dropout
 from .training.grids import AllToAllStream, OneToAllStream
 from .training.large_arrays import SCRATCH
@@ -25,6 +26,9 @@ from .training.settings import Settings
 from .training.state import LendState, State
 from .training.stream import Block, Stream
 from .training.task import ALONE, Task
+
+if not hasattr(tf, "estimator"):
+    raise KgembedError(missing_package(f"TensorFlow 2.15.1, not {tf.__version__}"))
 
 Modes = tf.estimator.ModeKeys
 InputFn = Callable[[], tf.data.Dataset]

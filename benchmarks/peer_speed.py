@@ -67,7 +67,7 @@ def classic(model: str, dataset: str, pythons: dict[str, str]) -> str:
     }
     for name, python in pythons.items():
         if model in PEERS[name]:
-            order = {"epochs": epochs, "deadline": time.time() + 3600, "sample": 2 if model == "ConvE" else 128}
+            order = {"epochs": epochs, "deadline": time.time() + 3600, "sample": 2 if model == "ConvE" else 160}
             results[name] = run_peer(name, python, graph, model=model, classic=True, **order)
     seconds = {name: statistics.median(each["epoch_seconds"][-3:]) for name, each in results.items()}
     rates = {name: each["ranked_per_second"] for name, each in results.items()}

@@ -86,7 +86,7 @@ def main() -> None:
     print("|" + "--:|" * 9)
     for millions in arguments.millions:
         with tempfile.TemporaryDirectory() as scratch:
-            options = ["-ed", arguments.dim, "--negatives", arguments.negatives]
+            options = ["-ed", arguments.dim, "--negatives", arguments.negatives, "-bs", 1024, "--loop-weight", 0]
             options += ["--valid-sample", SAMPLE, "--test-sample", SAMPLE]
             print(measure(Path(scratch), round(millions * 1e6), options), flush=True)
 

@@ -19,6 +19,8 @@ class Job:
         self.train, self.valid, self.test = (np.load(order["triples"])[split] for split in ("train", "valid", "test"))
         everything = np.concatenate([self.train, self.valid, self.test])
         self.entity_count, self.relation_count = int(everything[:, ::2].max()) + 1, int(everything[:, 1].max()) + 1
+
+    def start(self) -> None:
         self._epoch_seconds, self._last = [], time.time()
 
     @property

@@ -22,6 +22,7 @@ model.compile(
     loss="nll" if job.classic else "multiclass_nll",
     entity_relation_regularizer=None if job.classic else regularizer("LP", {"p": 3, "lambda": 1e-4}),
 )
+job.start()
 model.fit(job.train.astype(str), batch_size=BATCH_SIZE, epochs=job.epochs, callbacks=[Clock()], verbose=False)
 known = {"train": job.train.astype(str), "valid": job.valid.astype(str), "test": job.test.astype(str)}
 job.report(

@@ -34,6 +34,7 @@ loop = (SLCWATrainingLoop if job.classic else LCWATrainingLoop)(
     optimizer=torch.optim.Adagrad(model.get_grad_params(), LEARNING_RATE),
     automatic_memory_optimization=False,
 )
+job.start()
 loop.train(triples, job.epochs, batch_size=BATCH_SIZE if job.classic else 1024, callbacks=Clock(), use_tqdm=False)
 
 

@@ -24,6 +24,7 @@ model = getattr(models, f"{job.model}Model")(dim, job.entity_count, job.relation
 # The loop of its tutorial.
 sampler = UniformNegativeSampler(train) if job.classic else BernoulliNegativeSampler(train, n_neg=10)
 optimizer, criterion = torch.optim.Adagrad(model.parameters(), LEARNING_RATE), LogisticLoss()
+job.start()
 while True:
     for heads, tails, relations in DataLoader(train, batch_size=BATCH_SIZE):
         optimizer.zero_grad()
