@@ -97,7 +97,8 @@ class Graph:
     def answers_by_relation(self) -> list[np.ndarray]:
         """The sorted objects that train has for each relation, then the sorted subjects: 2R arrays."""
         starts = np.arange(1, len(self.relations), dtype=np.int64) * len(self.entities)
-        keys = (np.unique(self.train[:, 1] * np.int64(len(self.entities)) + self.train[:, end]) for end in (2, 0))
+        shape = len(self.relations), len(self.entities)
+        keys = (np.unique(np.ravel_multi_index((self.train[:, 1], self.train[:, end]), shape)) for end in (2, 0))
         parts = (part for sorted_keys in keys for part in np.split(sorted_keys, sorted_keys.searchsorted(starts)))
         return [(part % len(self.entities)).astype(np.int32) for part in parts]
 

@@ -59,8 +59,8 @@ def _main_roles(graph: Graph, entities: np.ndarray) -> np.ndarray:
     """The relation id that each entity most often anchors in train; p + R stands for being an object of p."""
     touching = graph.train[np.isin(graph.train[:, [0, 2]], entities).any(axis=1)]
     anchors, roles, _ = both_directions(touching, len(graph.relations)).reshape(-1, 3).T
-    stride = np.int64(2 * len(graph.relations))
-    keys, counts = np.unique(anchors * stride + roles, return_counts=True)
+    stride = 2 * len(graph.relations)
+    keys, counts = np.unique(anchors.astype(np.int64) * stride + roles, return_counts=True)
     keys = keys[np.lexsort((-counts, keys // stride))]
     return keys[(keys // stride).searchsorted(entities)] % stride
 

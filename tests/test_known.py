@@ -5,7 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kgembed import KgembedError
+from kgembed.data.graph import Graph
 from kgembed.data.known import KnownTriples
+from kgembed.data.vocabulary import Vocabulary
+from kgembed.reporting.entity_map import _main_roles
 
 
 @given(seed=st.integers(0, 999), triples=st.integers(1, 200))
@@ -33,3 +36,12 @@ def test_large_ids_do_not_overflow():
     assert known.answers(triple[:, 2], triple[:, 1] + 400)[1].tolist() == [99_999_999]
     with pytest.raises(KgembedError, match="past the limit"):
         KnownTriples([triple], 100_000_000, 500)
+
+
+def test_entities_times_relations_may_pass_32_bits():
+    entities, relations = (Vocabulary(map(str, range(count))) for count in (300_000, 8000))
+    train = np.array([[299_999, 7999, 299_998]], np.int32)
+    graph = Graph("wide", entities, relations, train, train[:0], train[:0])
+    answers = {number: each.tolist() for number, each in enumerate(graph.answers_by_relation) if len(each)}
+    assert answers == {7999: [299_998], 15_999: [299_999]}
+    assert _main_roles(graph, np.array([299_998, 299_999])).tolist() == [15_999, 7999]
