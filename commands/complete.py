@@ -10,7 +10,7 @@ from ..progress import log
 from ..rules.mining.reasons import explanation_lines
 from .blend_options import MODEL_HELP, add_blend_options, explanations
 from .parsing import Parser
-from .results import as_records, check_table_output, give_records, model_parser, open_model, wants_json
+from .results import as_records, check_table_output, give_records, inputs_of, model_parser, open_model, wants_json
 
 EXAMPLES = """\
   main.py complete saved_models/ComplEx-UMLS --top 20
@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError("--base applies only to RDF: name an output that ends in .nt or .ttl")
     check_base(base := arguments.base or DEFAULT_BASE)
     if as_rdf:
-        check_output(arguments.output)
+        check_output(arguments.output, inputs_of(arguments))
     else:
         check_table_output(arguments)
     model = open_model(arguments)

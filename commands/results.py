@@ -36,12 +36,18 @@ def model_parser(
     return parser
 
 
+def inputs_of(arguments: argparse.Namespace) -> list[Path]:
+    """Beside rules, a data set's file may stand in the model's place."""
+    named = [arguments.model_dir, *getattr(arguments, "others", []), getattr(arguments, "rules", None)]
+    return [Path(each).expanduser() for each in named if each]
+
+
 def check_table_output(arguments: argparse.Namespace, *inputs: Path | None) -> None:
     """Refuse an output whose name would misdescribe a table, and all that `check_output` refuses."""
     if arguments.output:
         from ..data.rdf import is_rdf
 
-        check_output(arguments.output, filter(None, inputs))
+        check_output(arguments.output, [*filter(None, inputs), *inputs_of(arguments)])
         is_table = arguments.output.suffix.lower() != ".json"
         if is_table and (is_rdf(arguments.output) or is_program(arguments.output)):
             raise UsageError(f"cannot write {arguments.output}: these results are a table; name a .tsv, .csv or .json")

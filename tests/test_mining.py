@@ -214,3 +214,21 @@ def test_mining_and_its_predictions_need_no_tensorflow(monkeypatch):
     predicting = run_script("predict", "n.ppr", "usa", "embassy", "?", "--explain", "--hide", "none")
     assert "because" in predicting.stdout
     assert "tensorflow" not in mining.stderr + predicting.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("graph.tsv", ("predict", "graph.tsv", "a", "r", "?", "--rules", "own.ppr")),
+        ("graph.tsv", ("score", "graph.tsv", "asked.tsv", "--rules", "own.ppr")),
+        ("graph.tsv", ("complete", "own.ppr", "--with", "graph.tsv")),
+        ("graph.nt", ("complete", "graph.nt", "--rules", "own.ppr")),
+        ("rules.txt", ("complete", "graph.tsv", "--rules", "rules.txt")),
+        ("graph.rules", ("rules", "mine", "graph.rules")),
+    ],
+)
+def test_no_output_replaces_the_graph_or_the_rules(cli, name, words):
+    Path(name).write_text("a\tr\tb\n")
+    outcome = cli(*words, "-o", name)
+    assert (outcome.status, "also an input" in outcome.err) == (2, True)
+    assert Path(name).read_text() == "a\tr\tb\n"

@@ -148,15 +148,15 @@ def mine_source(source: Any, output: str | Path | None, options: dict[str, Any])
     reading = {name: options[name] for name in options.keys() - {each.name for each in fields(MiningSettings)}}
     settings = MiningSettings(**chosen)
     if output:
-        check_rules_output(Path(output).expanduser())
+        check_rules_output(Path(output).expanduser(), source)
     rules = MinedRules.mine(graph_of(source, **reading), settings)
     if output:
         rules.save(output)
     return rules
 
 
-def check_rules_output(path: Path) -> None:
-    check_output(path)
+def check_rules_output(path: Path, source: Any = None) -> None:
+    check_output(path, [Path(source).expanduser()] if isinstance(source, str | Path) else [])
     if not is_program(path):
         raise UsageError(f"cannot write {path}: the name of a program ends in {' or '.join(PROGRAM_SUFFIXES)}")
 
