@@ -163,6 +163,8 @@ def test_an_edited_program_is_read_anew(family):
         ("uncle(X,Y) :- brother(X,Y) {conf#(0.5)}.", "only these rules can rank"),
         ("maybe_uncle(X,Y) :- brothr(X,Y) {conf#(0.5)}.", "did you mean 'brother'"),
         ("maybe_uncle(X,Y) :- brother(X,Y).", "give the rule's confidence"),
+        ("maybe_uncle(X,Y) :- brother(X,Y) {conf#(0.5): born(X,rome)}.", "give the rule's confidence"),
+        ("maybe_uncle(X,Y) :- brother(X,Y) {conf#(0.5), conf#(0.9)}.", "give the rule's confidence"),
         ("maybe_uncle(X,Y) :- brother(X,Y) {conf#(2)}.", "from 0 to 1"),
         ("maybe_uncle(X,Y) :- brother(X,Y", "expected"),
     ],
@@ -176,7 +178,8 @@ def test_a_clause_that_cannot_rank_is_an_error_with_its_line(family, clause, com
 def test_rules_of_another_split_are_refused(family):
     rules = kgembed.mine(family, "family.ppr")
     other = replace(family, train=family.train[1:], test=family.train[:1])
-    for given in ("family.ppr", rules):
+    Path("joined.ppr").write_text("".join([*kgembed.mine(other).lines(), *rules.lines()]))
+    for given in ("family.ppr", "joined.ppr", rules):
         with pytest.raises(kgembed.KgembedError, match="mined from other"):
             kgembed.blend(given, other)
 

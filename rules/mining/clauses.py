@@ -131,7 +131,8 @@ def _row(clause: Clause, graph: Graph, prefix: str) -> tuple[list[int], list[flo
 def _confidences(clause: Clause) -> list[float]:
     """Where the object is asked for, and where the subject is."""
     given = dict(clause.features or ())
-    if not given or not given.keys() <= {OBJECT, SUBJECT, BOTH} or set(map(len, given.values())) != {1}:
+    is_plain = len(given) == len(clause.features or ()) and not clause.condition
+    if not (is_plain and given.keys() <= {OBJECT, SUBJECT, BOTH} and set(map(len, given.values())) == {1}):
         raise KgembedError(f"give the rule's confidence as {{{BOTH}(0.9)}}, or as {{{OBJECT}(0.9), {SUBJECT}(0.4)}}")
     values = {name: read_number(write_term(value), "a confidence") for name, (value,) in given.items()}
     if not all(0 <= value <= 1 for value in values.values()):

@@ -179,7 +179,7 @@ def train_fingerprint(graph: Graph) -> str:
 
 def _read_program(path: Path, graph: Graph) -> RuleSet:
     text = "\n".join(read_lines(path))
-    if (named := _FINGERPRINT.search(text)) and named[1] != train_fingerprint(graph):
+    if (named := set(_FINGERPRINT.findall(text))) and named != {train_fingerprint(graph)}:  # programs may be joined
         raise KgembedError(
             f"{path} was mined from other training triples than this {graph.name} has, so it may have seen "
             "the held-out ones: `rules mine MODEL_DIR` mines a model's own"
