@@ -17,7 +17,7 @@ from ..prediction.predictor import Predictor
 from ..progress import log
 from ..rules.mining.cache import Cache, digest
 from ..rules.mining.mined import MinedRules
-from ..rules.mining.ranking import RuleRanker
+from ..rules.mining.ranking import POPULARITY_WEIGHT, RuleRanker
 from ..rules.mining.reasons import Reason
 from .calibration import LazyCalibration
 from .features import Query, rule_term
@@ -41,6 +41,8 @@ class RulePredictor(Predictor):
     def __init__(self, rules: MinedRules) -> None:
         self.rules, self.graph, self._ranker = rules, rules.graph, RuleRanker(rules.applier)
         self.calibration = self._calibration()
+        if not self.models:
+            self.baseless_score = np.log(POPULARITY_WEIGHT)
 
     def __repr__(self) -> str:
         return f"<{self.describe()['model']} of {self.graph.name}>"

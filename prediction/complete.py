@@ -78,13 +78,14 @@ def find_new_facts(
             slopes, shifts = calibration.lines(log_masses, features, sheet.queries[:, RELATION])
         for known in hidden:
             sheet.hide(sheet.cells(known))
-        cutoffs = ((best.floor - shifts) / slopes).astype(np.float32)
+        cutoffs = np.maximum((best.floor - shifts) / slopes, model.baseless_score).astype(np.float32)
         rows, columns = sheet.where(sheet.scores > cutoffs[:, None])
         scores = sheet.scores[rows, columns]
         best.offer(slopes[rows] * scores + shifts[rows], scores, sheet.triples(rows, columns))
         if top is None and best.size >= MOST_FACTS:
             raise UsageError(f"more than {MOST_FACTS:,} triples pass {threshold:g}: raise it, or name fewer relations")
-        return (slopes * sheet.scores.max(axis=1) + shifts).max()
+        highest = sheet.scores.max(axis=1)
+        return (slopes * highest + shifts).max(where=highest > model.baseless_score, initial=-np.inf)
 
     _search(model, wanted, offer, best)
     statistics, scores, triples = best.sorted()
@@ -150,5 +151,5 @@ def _search(model: "Predictor", relations: np.ndarray, offer: Callable[[OpenShee
         while waiting:
             highest = {relation: ask(relation, subjects[:size], bar) for relation, subjects in waiting.items()}
             best.sorted()
-            going_on = (each for each in waiting if len(waiting[each]) > size and highest[each] >= best.floor)
+            going_on = (each for each in waiting if len(waiting[each]) > size and highest[each] > best.floor)
             waiting, size = {relation: waiting[relation][size:] for relation in going_on}, 2 * size

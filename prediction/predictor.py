@@ -27,6 +27,7 @@ class Predictor(ABC):
     calibration: Calibrated | None  # without one there are scores, and no probabilities
     most_classified: int | None = None  # triples, where `evaluate` cannot afford to classify them all
     most_open_queries = math.inf  # past these, `complete` goes by `promises`
+    baseless_score = -math.inf  # up to this, nothing speaks for a triple, and `complete` leaves it out
 
     def predict(
         self,
