@@ -10,6 +10,7 @@ from ..data.graph import Graph
 from ..data.sources import load_graph
 from ..data.text import plain_name
 from ..errors import KgembedError, UsageError
+from ..prediction.stored_graph import holds_graph, read_graph
 from ..progress import log
 from .facts import Facts, Features, Row, weight_of
 from .lines import content_lines, read_lines, read_number, split_fields
@@ -25,7 +26,7 @@ _Fact = tuple[int, str, Row, float]  # line, predicate, arguments, weight
 def load_program(
     sources: Iterable[str | Path | Graph], splits: Sequence[str] = ("train",), **reading_options: Any
 ) -> Program:
-    """A file's suffix tells what it holds. Anything else is a data set, whose `splits` become facts."""
+    """A file's suffix tells what it holds. Anything else is a data set or a model, whose `splits` become facts."""
     clauses: list[Clause] = []
     facts = Facts()
     unused_options = list(reading_options)
@@ -42,6 +43,8 @@ def load_program(
             _add_facts(facts, path, feature_name("db", (plugin, Path(plain_name(path)).name)), read(path))
         elif suffix in _OPTIONS_FOR:
             raise UsageError(f"{path} holds neither clauses nor facts: put {_OPTIONS_FOR[suffix]} before it")
+        elif holds_graph(path):
+            _add_graph(facts, read_graph(path), splits)
         else:
             _add_graph(facts, load_graph(source, split=False, **reading_options), splits)
             unused_options.clear()

@@ -253,3 +253,13 @@ def test_wrong_calls(cli, folder):
     ]:
         outcome = cli(*words)
         assert (outcome.status, message in outcome.err) == (status, True), (words, outcome.err)
+
+
+def test_rules_answer_takes_the_folder_that_the_rules_were_mined_from(cli, folder):
+    Path("own.ppr").write_text("host(X,Y) :- embassy(Y,X).")
+    of_model, of_data = (
+        json.loads(cli("rules", "answer", "own.ppr", facts, "--query", "host(uk,X)", "--json").out)
+        for facts in (folder / "first", "nations")
+    )
+    assert of_model == of_data
+    assert of_model["solutions"][0]["answers"]
