@@ -30,7 +30,8 @@ def load_program(
     clauses: list[Clause] = []
     facts = Facts()
     unused_options = list(reading_options)
-    for source in dict.fromkeys(sources):
+    distinct = {each if isinstance(each, Graph) else Path(each).resolve(): each for each in sources}
+    for source in distinct.values():
         if isinstance(source, Graph):
             _add_graph(facts, source, splits)
             continue

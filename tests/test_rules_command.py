@@ -184,3 +184,13 @@ def test_a_sparse_graph_gives_propprs_answers_less_the_unbound_one(cli):
     ours, theirs = read_solutions("ours"), read_solutions(reference("family/sparse.solutions.txt"))
     missing = [answer for query in theirs for answer in theirs[query] if answer not in ours[query]]
     assert [goal.arguments for (goal,) in missing] == [("pam", "X1")]
+
+
+def test_a_program_that_is_named_twice_counts_once(cli):
+    Path("own.ppr").write_text("p(a).")
+    once, twice = (
+        cli("rules", "answer", *files, "--query", "p(X)", "--unnormalized", "--json").out
+        for files in (["own.ppr"], ["own.ppr", Path("own.ppr").resolve()])
+    )
+    assert twice == once
+    assert "p(a)" in once
