@@ -194,3 +194,9 @@ def test_a_program_that_is_named_twice_counts_once(cli):
     )
     assert twice == once
     assert "p(a)" in once
+
+
+def test_an_output_that_is_named_json_holds_json(cli):
+    Path("own.ppr").write_text("p(a).")
+    cli("rules", "answer", "own.ppr", "--query", "p(X)", "-o", "answers.json")
+    assert json.loads(Path("answers.json").read_text())["solutions"][0]["answers"][0]["bindings"] == {"X": "a"}

@@ -12,6 +12,7 @@ from ...rules.metrics import measure
 from ...rules.solutions import Solution
 from ..parsing import Parser
 from ..printing import open_output, print_json
+from ..results import wants_json
 from .shared import add_program_arguments, add_unlabelled_argument, make_prover, metrics_table
 
 EXAMPLES = """\
@@ -50,16 +51,16 @@ def run(arguments: argparse.Namespace) -> None:
         solutions = map(Calibration.fit(held_out, prover.answer_all(held_out, normalized=False)).apply, solutions)
 
     is_labelled = any(example.right for example in examples)
-    kept, metrics = [], None
+    kept, metrics, as_json = [], None, wants_json(arguments)
     with open_output(arguments.output) as file:
         for number, solution in enumerate(solutions, start=1):
-            if not arguments.json:
+            if not as_json:
                 file.writelines(solution.lines(number))
-            if arguments.json or is_labelled:
+            if as_json or is_labelled:
                 kept.append(solution)
         if is_labelled:
             metrics = measure(examples, (solution.scores for solution in kept), arguments.unlabelled_wrong)
-        if arguments.json:
+        if as_json:
             print_json({"solutions": [solution.as_dict() for solution in kept], "metrics": metrics}, file)
-    if metrics and not arguments.json:
+    if metrics and not as_json:
         log.info("%s", metrics_table({"answers": metrics}))
