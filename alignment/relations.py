@@ -5,12 +5,14 @@ import numpy as np
 from ..data.graph import Graph
 from ..data.known import both_directions, expand_ranges
 from .naming import code_family, folded, is_global, readable
-from .vectors import pair_keys, runners_up
+from .vectors import distinct_pairs, pair_keys, runners_up
 
 MIN_COMMON = 3  # triples
 MIN_OVERLAP = 0.5  # common triples / √(left triples · right triples)
 MIN_AGREEMENT = 0.7  # of a relation's triples whose entities the other graph links at all
 MAX_IMBALANCE = 1.5  # father_of lies within parent_of, and has half its triples
+SINGLE = 1.05  # triples for each entity at one end, up to which a relation gives it just one
+MAX_SPREAD = 1.1  # times as many in the other relation: a country has one capital, and many cities
 MIN_ECHO = 0.3  # of the smaller relation's triples
 
 
@@ -42,6 +44,10 @@ class RelationMatches:
         linked = (left[np.unique(in_left), 1], right[np.unique(in_right), 1])
         self._linked = np.stack([np.bincount(each)[ids] for each, ids in zip(linked, self._kinds.T, strict=True)])
         self._overlaps = self._common / np.sqrt(self._sizes.prod(axis=0))
+        fans = [_fans(each, len(graph.relations)) for each, graph in zip(triples, graphs, strict=True)]
+        both = np.stack([fans[0][self._kinds[:, 0]], np.concatenate([fans[1], fans[1][:, ::-1]])[self._kinds[:, 1]]])
+        fewer, more = both.min(axis=0), both.max(axis=0)
+        self._is_wider = ((fewer <= SINGLE) & (more > MAX_SPREAD * fewer)).any(axis=1)
         self.fused = self._find_fused()
 
     def echoes(self) -> np.ndarray:
@@ -65,6 +71,7 @@ class RelationMatches:
         is_best = np.all([scores > 1.01 * runners_up(relations, scores) for relations in self._plain], axis=0)
         is_sure = is_best & (self._common >= MIN_COMMON) & (self._overlaps >= MIN_OVERLAP)
         is_sure &= self._common >= MIN_AGREEMENT * self._linked.max(axis=0)
+        is_sure &= is_namesake | ~self._is_wider
         if is_sure.any():
             ratios = np.log(self._sizes[0] / self._sizes[1])
             usual = np.log(self._sizes[0, is_sure].sum() / self._sizes[1, is_sure].sum()) * (is_sure.sum() > 1)
@@ -104,6 +111,12 @@ class RelationMatches:
     def _is_one_iri(self, left: int, right: int) -> bool:
         name = self._graphs[0].relations[left]
         return is_global(name) and name == self._graphs[1].relations[right]
+
+
+def _fans(triples: np.ndarray, relation_count: int) -> np.ndarray:
+    """[relations, 2]: triples for each subject and for each object, whether those are matched or not."""
+    ends = [np.bincount(distinct_pairs(triples[:, [1, end]])[:, 0], minlength=relation_count) for end in (0, 2)]
+    return np.bincount(triples[:, 1], minlength=relation_count)[:, None] / np.stack(ends, axis=1).clip(1)
 
 
 def _text(graph: Graph, relation: int) -> str:

@@ -83,3 +83,10 @@ def test_a_graph_merged_with_its_copy_is_itself(nations):
     copy = {split: renamed(nations.decode(nations.split(split)), {}) for split in SPLITS}
     graph = kgembed.align(nations, copy, encoder=None).merge()
     assert graph.has_same_triples(nations)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_wider_relation_stays_apart_though_its_further_entities_are_unmatched(step):
+    capitals = [("Paris", "capital of", "France"), ("Berlin", "capital of", "Germany"), ("Rome", "capital of", "Italy")]
+    cities = [(s, "city of", o)[::step] for s, _, o in [*capitals, ("Lyon", "", "France")]]
+    assert named(kgembed.align(capitals, cities, encoder=None).merge(split=False)) == {*capitals, *cities}
