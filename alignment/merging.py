@@ -91,7 +91,6 @@ class Merger:
             for kind, names in zip(kinds, self._renamings(), strict=True)
             if names[0] != names[1] or kind == "inverse"
         ]
-        check_merge_folder(folder, overwrite)
         write_folder(graph, folder, overwrite)
         write_table(folder / RENAMED, ("kind", "right", "merged"), rows)
 

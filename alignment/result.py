@@ -16,7 +16,7 @@ from ..data.rdf_terms import OWL
 from ..data.vocabulary import UNKNOWN
 from ..progress import log
 from .evaluation import Ranking, evaluate_pairs, evaluate_ranks
-from .merging import Merger
+from .merging import Merger, check_merge_folder
 from .naming import as_iri, is_literal
 from .pair_files import read_reference
 from .settings import FUSING_THRESHOLD, LEFT_BASE, RIGHT_BASE, THRESHOLD, check_threshold
@@ -38,6 +38,7 @@ class Alignment:
     ranking: Ranking
     known: np.ndarray  # [k, 2]: the pairs that the user gave
     links: dict[str, list[tuple[str, str]]]  # those that came with the graphs, by split
+    inputs: tuple[Path, ...]  # the files that were read, which no output replaces
 
     def pairs(self, threshold: float = THRESHOLD) -> list[Pair]:
         """The matches of at least this confidence, surest first. No entity is in two."""
@@ -64,7 +65,7 @@ class Alignment:
 
     def write_pairs(self, path: str | os.PathLike, threshold: float = THRESHOLD) -> None:
         """TSV, or CSV if the name says so."""
-        check_output(path := Path(path).expanduser())
+        check_output(path := Path(path).expanduser(), self.inputs)
         write_table(path, Pair._fields, self.pairs(threshold))
 
     def write_same_as(
@@ -75,7 +76,7 @@ class Alignment:
         right_base: str = RIGHT_BASE,
     ) -> int:
         """N-Triples, or Turtle if the name says so. A name that is no IRI goes under its base. Returns the count."""
-        check_output(path := Path(path).expanduser())
+        check_output(path := Path(path).expanduser(), self.inputs)
         check_base(left_base)
         check_base(right_base)
         pairs = self.pairs(threshold)
@@ -95,10 +96,12 @@ class Alignment:
         **options: Any,
     ) -> Graph:
         """One graph to train on, also written to `folder`. `options` split it, unless a graph came in splits."""
+        if folder is not None:
+            check_merge_folder(folder := Path(folder).expanduser(), overwrite, self.inputs)
         merger = Merger(self.left, self.right, self.candidates[self._places(threshold)])
         graph = merger.merged(**options)
         if folder is not None:
-            merger.write(graph, Path(folder).expanduser(), overwrite)
+            merger.write(graph, folder, overwrite)
         return graph
 
     @cached_property

@@ -17,6 +17,7 @@ from ..data.sources import RDF_OPTIONS, TABLE_OPTIONS
 from ..errors import UsageError
 from ..progress import log
 from .dbp15k import is_dbp15k, read_dbp15k
+from .doubts import confidence_limits
 from .encoding import DEFAULT_ENCODER, Encoder
 from .evaluation import CandidateRanking, Ranking
 from .identifiers import certain_pairs, comparable_texts
@@ -38,6 +39,7 @@ class Task:
     right: Side
     known: np.ndarray
     links: dict[str, list[tuple[str, str]]]
+    files: tuple[Path, ...] = ()  # that were read
 
     def read_reference(self, reference: Any, **options: Any) -> np.ndarray:
         return read_reference(
@@ -46,7 +48,8 @@ class Task:
 
     def solve(self, encoder: Encoder | None, run: IcleaRun | None = None) -> Alignment:
         certain = certain_pairs(self.left, self.right, self.known)
-        self._warn_without_anchors(certain)
+        texts = comparable_texts(self.left, self.right).entities
+        self._warn_without_anchors(certain, texts)
         ranking: Ranking
         if run:
             from .iclea.run import probabilities_of, run_iclea
@@ -58,10 +61,12 @@ class Task:
             (last,) = deque(Propagation(self.left, self.right, encode, certain).rounds(), 1)
             pairs, probabilities = last.pairs, last.probabilities
             ranking = CandidateRanking(pairs, probabilities)
-        return Alignment(self.left.graph, self.right.graph, pairs, probabilities, ranking, self.known, self.links)
+        by_id = certain[~np.isin(certain[:, 0], self.known[:, 0])]
+        limits = confidence_limits((self.left, self.right), texts, pairs, probabilities, by_id)
+        graphs, probabilities = (self.left.graph, self.right.graph), np.minimum(probabilities, limits)
+        return Alignment(*graphs, pairs, probabilities, ranking, self.known, self.links, self.files)
 
-    def _warn_without_anchors(self, certain: np.ndarray) -> None:
-        texts = comparable_texts(self.left, self.right).entities
+    def _warn_without_anchors(self, certain: np.ndarray, texts: list[str]) -> None:
         for word, own in (("left", texts[: len(self.left)]), ("right", texts[len(self.left) :])):
             if not len(certain) and 2 * sum(map(bool, own)) < len(own):
                 log.warning(
@@ -113,10 +118,12 @@ def load_task(
     pairs = np.empty((0, 2), np.int64)
     if known is not None:
         pairs = read_known(_by_split(known, links), sides[0].graph, sides[1].graph, **pair_options(known, options))
-    return Task(sides[0], sides[1], pairs, links)
+    sources = (left, right, known, options.get("left_labels"), options.get("right_labels"))
+    files = (file for source in sources if isinstance(source, str | os.PathLike) for file in input_files(source))
+    return Task(sides[0], sides[1], pairs, links, tuple(file.resolve() for file in files if file.is_file()))
 
 
-def input_files(source: str | Path) -> list[Path]:
+def input_files(source: str | os.PathLike) -> list[Path]:
     """The files that may be read for a source, which no output must replace."""
     path = Path(source).expanduser()
     if not path.is_dir():

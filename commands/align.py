@@ -140,11 +140,13 @@ def _check_outputs(arguments: argparse.Namespace, splitting: dict[str, Any]) -> 
     taken = [file for name in names if getattr(arguments, name) for file in input_files(getattr(arguments, name))]
     if arguments.output and arguments.output.suffix.lower() in OUTPUT_SUFFIXES:
         raise UsageError(f"-o writes a table; for RDF, give --same-as {arguments.output}")
-    for path in filter(None, (arguments.output, arguments.same_as)):
+    if arguments.same_as and arguments.same_as.suffix.lower() not in ("", *OUTPUT_SUFFIXES):
+        raise UsageError(f"--same-as writes {' or '.join(OUTPUT_SUFFIXES)}, not {arguments.same_as.suffix}")
+    for path in (each.expanduser() for each in (arguments.output, arguments.same_as) if each):
         check_output(path, taken)
         taken.append(path)
     if arguments.merge:
-        check_merge_folder(arguments.merge, arguments.overwrite, taken)
+        check_merge_folder(arguments.merge.expanduser(), arguments.overwrite, taken)
     elif splitting:
         raise UsageError("the split options are for the merged graph, and need --merge DIR")
 
@@ -170,7 +172,10 @@ def _write(alignment: "Alignment", arguments: argparse.Namespace, splitting: dic
         log.info("To train on the merged graph: python3 main.py ComplEx %s", shlex.quote(str(arguments.merge)))
     left_out = len(pairs) - len(alignment.pairs(arguments.fuse_threshold))
     if (arguments.same_as or arguments.merge) and left_out > 0:
-        log.info("%s pairs are below --fuse-threshold %s, and stay apart", f"{left_out:,}", arguments.fuse_threshold)
+        log.info(
+            "%s pairs are below --fuse-threshold %s, and stay apart; lower it, or check them and give them as --known",
+            *(f"{left_out:,}", arguments.fuse_threshold),
+        )
     return report
 
 

@@ -108,6 +108,7 @@ def test_the_merged_folder_trains(align, cli):
         ("a.tsv c.tsv", 2, "c.tsv: no such file"),
         ("a.tsv b.tsv -o b.tsv", 2, "also an input"),
         ("a.tsv b.tsv -o links.nt", 2, "give --same-as"),
+        ("a.tsv b.tsv --same-as links.rdf", 2, "writes .nt or .ttl"),
         ("a.tsv b.tsv -o both/train.txt --merge both", 2, "part of the merged"),
         ("a.tsv b.tsv --threshold 50", 2, "from 0 to 1"),
         ("a.tsv b.tsv --epochs 2", 2, "a setting of --method iclea"),

@@ -2,7 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from alignment_support import entities_of, renamed, sample, world
+from alignment_support import entities_of, found, renamed, sample, world, write
 from conftest import graph_of
 
 import kgembed
@@ -90,3 +90,48 @@ def test_a_wider_relation_stays_apart_though_its_further_entities_are_unmatched(
     capitals = [("Paris", "capital of", "France"), ("Berlin", "capital of", "Germany"), ("Rome", "capital of", "Italy")]
     cities = [(s, "city of", o)[::step] for s, _, o in [*capitals, ("Lyon", "", "France")]]
     assert named(kgembed.align(capitals, cities, encoder=None).merge(split=False)) == {*capitals, *cities}
+
+
+def test_a_name_alone_does_not_fuse_in_tiny_graphs():
+    common = [("Berlin", "capital of", "Germany"), ("Poland", "borders", "Germany")]
+    left, right = [("Paris", "capital of", "France"), *common], [("Paris", "son of", "Priam"), *common]
+    alignment = kgembed.align(left, right, encoder=None)
+    assert found(alignment)["Paris"] == "Paris"
+    assert named(alignment.merge(split=False)) == {*left, ("Paris_2", "son of", "Priam")}
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "others", "is_fused"),
+    [
+        ("Henry VII", "Henry VIII", [], False),
+        ("iPhone 12", "iPhone 13", TRIPLES, False),
+        ("Marie Curie", "Pierre Curie", [], False),
+        ("Marie Curie", "M. Curie", [], True),
+        ("Marie Curie", "Maria Curie", [], True),
+        ("Apollo 07", "Apollo 7", [], True),
+    ],
+)
+def test_siblings_with_the_same_neighbours_are_not_fused(left, right, others, is_fused):
+    sides = ([(name, "near", "Oslo"), (name, "likes", "Tudor"), *others] for name in (left, right))
+    alignment = kgembed.align(*sides, encoder=None)
+    assert found(alignment)[left] == right
+    assert (right not in alignment.merge(split=False).entities.names) == is_fused
+
+
+@pytest.mark.parametrize("prefix", ["Q", "http://www.wikidata.org/entity/Q"])
+def test_two_ids_of_one_scheme_are_two_things(prefix):
+    town, land, continent, *people = (f"{prefix}{number}" for number in (270, 36, 46, 7186, 1268))
+    common = [(town, "P17", land), (land, "P30", continent)]
+    sides = ([(person, "P19", town), (person, "P27", land), *common] for person in people)
+    assert found(kgembed.align(*sides, encoder=None)) == {each: each for each in (town, land, continent)}
+
+
+def test_no_output_replaces_an_input():
+    files = write("a/train.txt", TRIPLES[:9]), write("b.tsv", TRIPLES[:9])
+    alignment = kgembed.align("a", "b.tsv", encoder=None)
+    for call in (alignment.write_pairs, alignment.write_same_as):
+        with pytest.raises(kgembed.UsageError, match="also an input"):
+            call("b.tsv")
+    with pytest.raises(kgembed.UsageError, match="would delete the input"):
+        alignment.merge("a", overwrite=True)
+    assert Path(files[0]).read_text() == Path(files[1]).read_text()
