@@ -19,7 +19,8 @@ VARIANTS = [(name, {}) for name in model_names()] + [("TransE", {"norm": 1})]
 @pytest.fixture(scope="module", params=VARIANTS, ids=lambda variant: variant[0] + "-L1" * bool(variant[1]))
 def trained(request, kinship, tmp_path_factory):
     name, options = request.param
-    return kgembed.train(name, kinship, tmp_path_factory.mktemp(name), dim=32, epochs=10, evaluate_every=0, **options)
+    brief = {"dim": 32, "epochs": 3 if name == "TransE" else 6, "evaluate_every": 0, "batch_size": 256}
+    return kgembed.train(name, kinship, tmp_path_factory.mktemp(name), **brief | options)
 
 
 def test_learns_kinship(trained):
