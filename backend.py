@@ -16,7 +16,7 @@ os.environ.setdefault("XLA_FLAGS", "--xla_disable_hlo_passes=tree_reduction_rewr
 
 import tensorflow as tf
 
-__all__ = ["describe_device", "eagerly", "fused", "start_xla", "tf"]
+__all__ = ["describe_device", "eagerly", "fused", "start_xla", "tf", "visible_gpus"]
 
 tf.get_logger().setLevel(logging.ERROR)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import psutil
 
-from ..backend import tf
+from ..backend import tf, visible_gpus
 from ..data.graph import Graph
 from ..errors import KgembedError
 from ..models.base import Model
@@ -33,7 +33,7 @@ def check_memory(graph: Graph, settings: Settings, task: Task) -> None:
         "a step": FLOAT_BYTES * _step_floats(graph, settings, parameters.model),
         "the indexes of the triples": INDEX_BYTES_PER_TRIPLE * len(graph.train),
     }
-    if tf.config.get_visible_devices("GPU"):  # the card holds the step, and says so itself if it cannot
+    if visible_gpus():  # the card holds the step, and says so itself if it cannot
         del needs["a step"]
     if sum(needs.values()) > (free := available_bytes()):
         parts = ", ".join(f"{_gigabytes(size)} for {part}" for part, size in needs.items())

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from ..backend import tf
 from .parameters import Parameters
 from .regularizers import constrained
+from .settings import Settings
 from .tables import unfoldable
 
 OFFSET_LEARNING_RATE = 0.1
@@ -18,10 +19,8 @@ def update(parameters: Parameters, loss: tf.Tensor, rows: int, step: tf.Tensor) 
     """One step down the gradient of `loss`, a mean over `rows`, then the constraint."""
     settings = parameters.settings
     tables = [*parameters.entities.shards, *parameters.relations.shards]
-    # A grown model starts with no accumulators. This is the rate that Adagrad had come down to.
-    rate = settings.learning_rate / math.sqrt(settings.prior_epochs or 1)
     groups = [
-        (_table_optimizer(settings.optimizer, rate, rows, step, parameters.model.step_basis), tables),
+        (_table_optimizer(settings, rows, step, parameters.model.step_basis), tables),
         (Adagrad(OFFSET_LEARNING_RATE), [parameters.offset]),  # it is in every logit, so the tables' rate would not do
     ]
     if network := list(parameters.model.trainable_variables):
@@ -42,11 +41,13 @@ def update(parameters: Parameters, loss: tf.Tensor, rows: int, step: tf.Tensor) 
 
 
 def _table_optimizer(
-    name: str, rate: float, rows: int, step: tf.Tensor, basis: Basis | None
+    settings: Settings, rows: int, step: tf.Tensor, basis: Basis | None
 ) -> tf.compat.v1.train.Optimizer:
-    if name == "adam":
+    # A grown model starts with no accumulators. This is the rate that Adagrad had come down to.
+    rate = settings.learning_rate / math.sqrt(settings.prior_epochs or 1)
+    if settings.optimizer == "adam":
         return LazyAdam(rate, step, basis or tf.identity)
-    if name == "sgd":  # the papers' rates are for one row's gradient, not for a mean
+    if settings.optimizer == "sgd":  # the papers' rates are for one row's gradient, not for a mean
         return tf.compat.v1.train.GradientDescentOptimizer(rate * rows)
     return AdagradInBasis(rate, basis) if basis else Adagrad(rate)
 
