@@ -1,6 +1,8 @@
 """TensorFlow, started with the settings that must precede its import. Library code takes `tf` from here."""
 
+import gc
 import logging
+import math
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -14,11 +16,20 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 # This pass keeps XLA from fusing a sum with the terms that it adds up.
 os.environ.setdefault("XLA_FLAGS", "--xla_disable_hlo_passes=tree_reduction_rewriter")
 
-import tensorflow as tf
+# The collector would walk TensorFlow's objects again and again while they are made.
+_collects = gc.isenabled()
+gc.disable()
+try:
+    import tensorflow as tf
+finally:
+    if _collects:
+        gc.enable()
 
 __all__ = ["describe_device", "eagerly", "fused", "start_xla", "tf", "visible_gpus"]
 
 tf.get_logger().setLevel(logging.ERROR)
+
+FEWEST_FUSED_CELLS = 2**15  # on fewer, a whole run gains less than the compiling takes
 
 eagerly = tf.__internal__.eager_context.eager_mode  # steps out of a graph that is being built or run
 
@@ -44,7 +55,8 @@ def fused(function: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
 
     @wraps(function)
     def call(*inputs: tf.Tensor, **fixed: tf.Tensor) -> tf.Tensor:
-        if visible_gpus():
+        inputs = tuple(map(tf.convert_to_tensor, inputs))
+        if visible_gpus() or all((each.shape.num_elements() or math.inf) < FEWEST_FUSED_CELLS for each in inputs):
             return function(*inputs, **fixed)
         start_xla()
 
@@ -52,7 +64,7 @@ def fused(function: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
         def compiled(*inputs: tf.Tensor) -> tuple[tf.Tensor, object]:
             return value(*inputs, **fixed), lambda upstream: gradients(upstream, list(inputs), fixed)
 
-        return compiled(*map(tf.convert_to_tensor, inputs))
+        return compiled(*inputs)
 
     return call
 
