@@ -40,7 +40,7 @@ def filtered_and_raw_ranks(
 
 
 def rank_with_model(scorer: Scorer, triples: np.ndarray, known: KnownTriples) -> np.ndarray:
-    return rank_triples(scorer.traced_answers, triples, known, mix_subject_queries=scorer.reciprocal)
+    return rank_triples(scorer.traced_answers, triples, known, mix_subject_queries=scorer.mixes_relations)
 
 
 def ranks_of(scores: tf.Tensor, answers: tf.Tensor, hidden: tf.Tensor) -> tf.Tensor:

@@ -64,7 +64,7 @@ class TrainedModel(Predictor):
 
     @property
     def mixes_relations(self) -> bool:
-        return self.scorer.reciprocal
+        return self.scorer.mixes_relations
 
     def answer_scores(self, anchors: np.ndarray, relations: np.ndarray) -> np.ndarray:
         # Not traced: that would take longer than answering one query, and gains nothing on a full sheet.

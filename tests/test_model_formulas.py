@@ -11,6 +11,7 @@ from kgembed.models.distmult import DistMult
 from kgembed.models.fourier import hartley
 from kgembed.models.hole import HolE
 from kgembed.models.layers import BatchNorm, Dropout
+from kgembed.models.scorer import Scorer
 from kgembed.models.transe import TransE
 from kgembed.training.regularizers import penalty
 
@@ -127,3 +128,28 @@ def test_a_flat_conve_starts_as_a_kind_of_product():
     product = np.maximum(np.abs(s[:, :16] + p) - np.abs(s[:, :16] - p), 0)
     query = model.query(tf.constant(s), tf.constant(p)).numpy()
     assert min(np.corrcoef(query[:, i], product[:, i])[0, 1] for i in range(16)) > 0.999
+
+
+class Clipped(DistMult):
+    def query(self, subject, relation):
+        return tf.clip_by_norm(subject, 20.0, axes=[-1]) * relation
+
+
+class Stretched(TransE):
+    def query(self, subject, relation):
+        return subject * relation
+
+
+@pytest.mark.parametrize(
+    ("model", "turns"),
+    [
+        *((model, True) for model in (HolE(6), ComplEx(6), DistMult(6), TransE(6), TransE(6, norm=1))),
+        *((model, False) for model in (Clipped(6), Stretched(6))),
+    ],
+)
+def test_subjects_are_asked_for_with_one_vector_only_where_that_is_exact(model, turns):
+    entities, relations = (10 * each for each in vectors(6, 6))
+    scorer = Scorer(model, tf.constant(entities), tf.constant(relations), reciprocal=False)
+    assert scorer.mixes_relations == turns
+    expected = [scorer.triples(np.array([[subject, 2, object_] for subject in range(5)])) for object_ in (0, 3)]
+    np.testing.assert_allclose(scorer.answers(np.array([0, 3]), np.array([7, 7])), expected, rtol=1e-4)
