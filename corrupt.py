@@ -233,6 +233,7 @@ class SharedStream(CorruptedStream):
             }
             | self.false_predicates(triples, random)
             | self._loops(asked)
+            | self._mirrors(asked, random)
         )
 
     def _loops(self, asked: np.ndarray) -> Block:
@@ -244,6 +245,19 @@ class SharedStream(CorruptedStream):
             return {}
         sources = asked.reshape(-1, 3)
         return {"loop_known": self.mode.rejects(sources[:, [0, 1, 0]], sources).reshape(*asked.shape[:-1], 1)}
+
+    def _mirrors(self, asked: np.ndarray, random: np.random.Generator) -> Block:
+        """For each query (s, p), an x for which train holds (x, p, s), and whether (s, p, x) is not false after all.
+
+        A symmetric model scores the two alike, and has to learn to put that x below the query's own answers.
+        """
+        if not self.settings.mirror_weight:
+            return {}
+        sources = asked.reshape(-1, 3)
+        drawn = self.known.drawn_answers(sources[:, 0], self.known.inverses(sources[:, 1]), random)
+        false = np.column_stack([sources[:, :2], np.where(drawn < 0, sources[:, 2], drawn)])
+        rejected = self.known.contains(false) | self.mode.rejects(false, sources)  # also without --check
+        return {"mirrors": false[:, 2].reshape(asked.shape[:-1]), "mirror_known": rejected.reshape(asked.shape[:-1])}
 
 
 def _group_size(counts: np.ndarray, batch_size: int) -> int:

@@ -54,6 +54,16 @@ class KnownTriples:
         """All known answers of the queries, as (number of the query, answer), in that order."""
         return self._offsets_within(self._key(anchors, relations, 0), self.entity_count)
 
+    def drawn_answers(self, anchors: np.ndarray, relations: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """One known answer of each query, drawn evenly, or −1 if it has none."""
+        first_keys = self._key(anchors, relations, 0)
+        starts, stops = self._keys.searchsorted(first_keys), self._keys.searchsorted(first_keys + self.entity_count)
+        drawn = self._keys.take(starts + (random.random(starts.shape) * (stops - starts)).astype(int), mode="clip")
+        return np.where(stops > starts, drawn - first_keys, -1).astype(np.int32)
+
+    def inverses(self, relations: np.ndarray) -> np.ndarray:
+        return (relations + self.relation_count) % (2 * self.relation_count)
+
     def queries(self) -> np.ndarray:
         """The distinct (anchor, relation) pairs that have an answer: [queries, 2]."""
         distinct = _without_repeats(self._keys // self.entity_count)
@@ -68,8 +78,7 @@ class KnownTriples:
         """
         (sheets, rows), columns = anchors.shape, candidates.shape[1]
         sheet_offsets = np.arange(sheets)[:, None] * self._anchor_stride
-        inverse = (relations + self.relation_count) % (2 * self.relation_count)
-        wanted = (self._key(0, inverse, anchors) + sheet_offsets).ravel()
+        wanted = (self._key(0, self.inverses(relations), anchors) + sheet_offsets).ravel()
         slots, edges = self._offsets_within(self._key(candidates.ravel(), 0, 0), self._anchor_stride)
         edges += np.repeat(sheet_offsets, columns)[slots]
 

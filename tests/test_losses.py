@@ -72,6 +72,7 @@ def test_keras_spellings():
     [
         {"negatives": 5},
         {"negatives": 5, "false_mode": "domain"},
+        {"negatives": 5, "mirror_weight": 0.4},
         {"negatives": 5, "popular_share": 0.5, "loop_weight": 0.3, "relation_weight": 0.7, "predicate_negatives": 2},
         {"negatives": 2, "reciprocal": False},
         {"negatives": 2, "reciprocal": False, "predicate_negatives": 2},
@@ -129,6 +130,8 @@ def test_a_steps_objective(options):
             loss += false_predicates(place[1:], place[0])
             loops = [] if graph.known("train").contains(np.array([s, p, s])) else [(s, p, s)]
             loss += settings.loop_weight * cross_entropy([true], loops, 1)
+            if settings.mirror_weight and not batch["mirror_known"][place]:
+                loss -= settings.mirror_weight * log_expit(logit(*true) - logit(s, p, batch["mirrors"][place]))
             loss -= settings.relation_weight * np.log(softmax([logit(s, other, o) for other in range(6)])[p])
             losses.append(weight * loss)
 

@@ -177,6 +177,18 @@ def test_a_loop_that_train_holds_is_no_false_triple():
     assert batch["loop_known"][:, 0, :, 0].tolist() == expected
 
 
+@pytest.mark.parametrize("check", [True, False])
+def test_mirrors_are_all_the_reversed_triples_that_train_lacks(check):
+    graph = graph_of(["a above b", "x above b", "b above c", "c above d", "d above c", "c above e", "c near a"])
+    found = set()
+    for batch in batches(graph, mirror_weight=1, check=check, epochs=20):
+        for side, group, row in zip(*np.nonzero(~batch["mirror_known"]), strict=True):
+            (s, p, o), mirror = batch["triples"][group, row], batch["mirrors"][side, group, row]
+            found.add((side, " ".join(*graph.decode(np.array([(mirror, p, o) if side else (s, p, mirror)])))))
+    objects, subjects = ["b above a", "b above x", "c above b"], ["c above b", "e above c"]
+    assert found == {(0, each) for each in objects} | {(1, each) for each in subjects}
+
+
 def test_false_predicates_differ_and_are_checked():
     graph = random_graph()
     train = set(map(tuple, graph.train))

@@ -30,7 +30,8 @@ class Objective:
         candidates and candidate_weights [2, G, C].
         """
         subjects, predicates, objects = tf.unstack(batch["triples"], axis=-1)
-        ends, candidates = self._entities(tf.stack([subjects, objects]), batch["candidates"])
+        mirror_ids = [batch["mirrors"]] if "mirrors" in batch else []
+        ends, candidates, *mirrors = self._entities(tf.stack([subjects, objects]), batch["candidates"], *mirror_ids)
         relations = self._relations(predicates)
         answers, weights = tf.reverse(ends, [0]), batch["weights"]
         misnamed = [(ends[..., None, :], self._relations(batch["predicates"]))] if "predicates" in batch else []
@@ -43,6 +44,9 @@ class Objective:
         if self.settings.loop_weight:  # loop_known [2, G, Q, 1]
             loops = self.model.comparison.pairs(queries, ends)[..., None]
             loss += self.settings.loop_weight * self._sampled(true, loops, batch["loop_known"], weights, mass=(1.0, 1))
+        if mirrors:  # mirrors, mirror_known [2, G, Q]. A symmetric model cannot make them false, only rank them lower.
+            behind = tf.nn.softplus(self.model.comparison.pairs(queries, *mirrors) - true)
+            loss += self.settings.mirror_weight * tf.reduce_sum(tf.where(batch["mirror_known"], 0.0, weights) * behind)
         if self.settings.relation_weight:
             loss += self.settings.relation_weight * self._all_relations(ends, predicates, answers, weights)
         # Each end is the anchor of one query and the answer to the other.

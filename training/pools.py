@@ -77,8 +77,7 @@ def known_in_pool(known: KnownTriples, anchors: np.ndarray, relations: np.ndarra
     sheet_offsets = np.arange(len(anchors))[:, None] * known.entity_count
     distinct, places = np.unique(drawn + sheet_offsets, return_inverse=True)
     sheets, candidates = np.divmod(distinct, known.entity_count)
-    inverses = (relations + known.relation_count) % (2 * known.relation_count)
-    owners, neighbours = known.answers(candidates, inverses[sheets])
+    owners, neighbours = known.answers(candidates, known.inverses(relations)[sheets])
     neighbours += sheet_offsets[sheets[owners], 0]
 
     wanted = (anchors + sheet_offsets).ravel()

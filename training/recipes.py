@@ -14,7 +14,7 @@ SMALL_ENTITY_COUNT = 500
 SPARSE_TRIPLES_PER_ENTITY = 8
 # A split that would take more scores than this to rank is sampled. On two cores that is 15 s, and about an hour.
 MOST_SCORES, SMALLEST_SAMPLE = {"valid": 4 * 10**9, "test": 10**12}, 500
-SHARED_OPTIONS = ("loop_weight", "popular_share", "relation_weight")
+SHARED_OPTIONS = ("loop_weight", "mirror_weight", "popular_share", "relation_weight")
 # These describe any run that lacks the setting. (To name a training mode by position, one must name a false mode.)
 ALWAYS_TRUE = {"false_mode": "random", "check": True, "evaluate_every": 0}
 

@@ -69,6 +69,7 @@ class Settings:
     check: bool = _option(bool, "false triples", "never use a training triple as a false one")
     predicate_negatives: int = _option(int, "false triples", "further false triples per triple, with a wrong predicate")
     loop_weight: float = _option(float, "false triples", "weight of the hard false triples (s, p, s) and (o, p, o)")
+    mirror_weight: float = _option(float, "false triples", "weight of a hard false (s, p, x), where (x, p, s) is true")
 
     loss: str = _option(
         str, "loss", "binary_crossentropy, softmax, margin, self_adversarial or a Keras loss", ("-loss",)
