@@ -1,8 +1,8 @@
 """The grammar of clauses, queries, examples and facts."""
 
+import re
 import unicodedata
-from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from itertools import count
 from typing import Any
 
@@ -12,16 +12,27 @@ from ..errors import KgembedError
 from ..progress import log
 from .terms import PLAIN_ARGUMENT, PLAIN_NAME, Clause, Goal, Goals, Term, Variable, is_variable_name, unquote
 
-_NAME, _ARGUMENT = (pattern.replace("/", r"\/") for pattern in (PLAIN_NAME, PLAIN_ARGUMENT))
+_QUOTED = r"'(?:[^'\\\n]++|\\.|'')*+'"
+_WORD = rf"(?>{_QUOTED}|{PLAIN_ARGUMENT})"
+# A clause that is spaced as we write it is one token, since the parser's time goes by the number of tokens.
+_TIGHT_GOAL = rf"(?>{_QUOTED}|{PLAIN_NAME})\({_WORD}(?:,{_WORD})*\)"
+_TIGHT_GOALS = rf"{_TIGHT_GOAL}(?:, {_TIGHT_GOAL})*"
+_TIGHT_CLAUSE = rf"({_TIGHT_GOAL})(?: :- ({_TIGHT_GOALS})(?: \{{({_TIGHT_GOALS})\}})?)?\.(?:[ \t]*#.*)?"
+_NAME, _ARGUMENT, _CLAUSE = (pattern.replace("/", r"\/") for pattern in (PLAIN_NAME, PLAIN_ARGUMENT, _TIGHT_CLAUSE))
+_parts_of_clause = re.compile(_TIGHT_CLAUSE).findall
+_goals_in = re.compile(rf"(?:{_QUOTED}|[^') ]++)++\)").findall
+_words_in = re.compile(rf"{_QUOTED}|[^'(,)]+").findall
 
 _GRAMMAR = rf"""
 program: clause*
 clause: head [_IF [goals]] [features] _END
+      | TIGHT_CLAUSE -> tight_clause
 features: "{{" [goals] [":" goals] "}}"
 
 older_program: older_clause*
 older_clause: head [_IF [goals]] [features | older_features] _END -> clause
-older_features: "#" goals -> features
+            | TIGHT_CLAUSE -> tight_clause
+older_features: "#" goals
 
 example: query label*
 label: SIGN facts
@@ -39,7 +50,8 @@ _argument: ARGUMENT | QUOTED
 NAME: /{_NAME}/
 ARGUMENT: /{_ARGUMENT}/
 TEXT: /[^,()'\s](?:[^,()\t\n]*[^,()\s])?/  // where there are no variables, few names need quotes
-QUOTED: /'(?:[^'\\\n]|\\.|'')*'/
+QUOTED: /{_QUOTED}/
+TIGHT_CLAUSE.2: /{_CLAUSE}/
 FLAT_ARGUMENTS.2: /\(\w+(?:,\w+)*\)/  // the usual case as one token, for speed
 SIGN: "+" | "-"
 _IF.2: ":-"
@@ -63,17 +75,19 @@ _EXPECTED = {
     "_END": "'.'",
 }
 
-LONG_PROGRAM = 2**20  # characters, which take seconds
+LONG_PROGRAM = 2**23  # characters, which take seconds
 
 Label = tuple[bool, Goals]  # whether the answer is right, and the answer
+_ClauseParts = tuple[Goal, Goals, Goals | None, Goals]
+_serials = count(1)
 
 
 def parse_program(text: str, name: str, older: bool = False) -> list[Clause]:
     """In an `older` program, features may follow a # instead of standing in braces."""
     if len(text) > LONG_PROGRAM:
         log.info("Parsing the %s lines of %s", f"{text.count(chr(10)):,}", name)
-    clauses = _parse(text, "older_program" if older else "program", name)
-    return [replace(clause, place=f"{name}, line {line}") for line, clause in clauses]
+    clauses: list[tuple[int, _ClauseParts]] = _parse(text, "older_program" if older else "program", name)
+    return [Clause(*parts, f"{name}, line {line}") for line, parts in clauses]
 
 
 def parse_example(text: str, place: str) -> tuple[Goals, list[Label]]:
@@ -100,17 +114,23 @@ def as_constants(goals: Goals) -> Goals:
 class _Builder(Transformer):
     """Each method builds what the grammar's rule of that name stands for."""
 
-    _serials = count(1)
-
     program = older_program = list
     goals = facts = tuple
 
-    def clause(self, parts: list[Any]) -> tuple[int, Clause]:
+    def clause(self, parts: list[Any]) -> tuple[int, _ClauseParts]:
         (line, head), body, braces = parts
-        return line, Clause(head, body or (), *(braces or ()))
+        features, condition = braces or (None, ())
+        return line, (head, body or (), features, condition)
+
+    def tight_clause(self, tokens: list[Token]) -> tuple[int | None, _ClauseParts]:
+        (head,), body, features = map(_tight_goals, _parts_of_clause(tokens[0])[0])
+        return tokens[0].line, (head, body, features or None, ())
 
     def features(self, parts: list[Goals | None]) -> list[Goals]:
         return [part or () for part in parts]
+
+    def older_features(self, parts: list[Goals]) -> list[Goals]:
+        return [parts[0], ()]
 
     def example(self, parts: list[Any]) -> tuple[Goals, list[Label]]:
         return parts[0], parts[1:]
@@ -128,12 +148,28 @@ class _Builder(Transformer):
         name, *words = map(str, tokens)
         if words and words[0].startswith("("):
             words = words[0][1:-1].split(",")
-        return Goal(unquote(name) if name.startswith("'") else name, tuple(map(self._term, words)))
+        return _goal(name, *words)
 
-    def _term(self, word: str) -> Term:
-        if word.startswith("'"):
-            return unquote(word)
-        return Variable(word, next(self._serials) if word == "_" else 0) if is_variable_name(word) else word
+
+def _tight_goals(text: str) -> Goals:
+    """Large programs repeat their goals, so they share them. One with _ cannot be shared: each _ is another."""
+    read = _tight_goal.__wrapped__ if "_," in text or "_)" in text else _tight_goal
+    return tuple(map(read, _goals_in(text)))
+
+
+@lru_cache(2**16)
+def _tight_goal(text: str) -> Goal:
+    return _goal(*_words_in(text))
+
+
+def _goal(name: str, *words: str) -> Goal:
+    return Goal(unquote(name) if name.startswith("'") else name, tuple(map(_term, words)))
+
+
+def _term(word: str) -> Term:
+    if word.startswith("'"):
+        return unquote(word)
+    return Variable(word, next(_serials) if word == "_" else 0) if is_variable_name(word) else word
 
 
 @cache
@@ -151,7 +187,8 @@ def _parse(text: str, start: str, place: str) -> Any:
         position = len(text) if at_end else error.pos_in_stream or 0
     last_token, accepted = _state_before(text[:position], start)
     # A missing full stop is only noticed on a later line, but the fault lies where the good text ends.
-    lines = text[: last_token.end_pos if last_token and last_token.type != "_END" else position].split("\n")
+    is_inside = last_token and last_token.type not in ("_END", "TIGHT_CLAUSE")
+    lines = text[: last_token.end_pos if last_token and is_inside else position].split("\n")
     if start.endswith("program"):
         place += f", line {len(lines)}"
     raise KgembedError(f"{place}: " + _complaint(lines[-1], text[position:].partition("\n")[0], accepted))

@@ -14,6 +14,7 @@ _ESCAPES = {"\\": "\\\\", "'": "\\'", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
 _QUOTING = str.maketrans(_ESCAPES)
 _UNESCAPES = {written: character for character, written in _ESCAPES.items()} | {"''": "'"}
 
+_replace_escapes = re.compile(r"''|\\.").sub
 _is_plain_name = re.compile(PLAIN_NAME).fullmatch
 _is_plain_argument = re.compile(PLAIN_ARGUMENT).fullmatch
 _cannot_stand_bare = re.compile(r"^$|^[#%\"\s]|\s$|[(),'\n\r\t]").search
@@ -117,7 +118,7 @@ def write_answer(goals: Goals) -> str:
 
 
 def unquote(quoted: str) -> str:
-    return re.sub(r"''|\\.", lambda match: _UNESCAPES.get(match[0], match[0]), quoted[1:-1])
+    return _replace_escapes(lambda match: _UNESCAPES.get(match[0], match[0]), quoted[1:-1])
 
 
 def _call(name: str, arguments: Iterable[str]) -> str:

@@ -62,6 +62,17 @@ def test_a_clause_with_any_names_is_read_as_it_was_written(predicate, constant, 
     assert (read.head, read.body, read.features) == (clause.head, clause.body, clause.features)
 
 
+@given(NAMES, NAMES)
+def test_a_clause_is_the_same_as_one_token_and_as_many(predicate, constant):
+    goal = Goal(predicate, (constant, Variable("X")))
+    tight, spaced = parse_program(
+        f"{goal} :- {goal}, {goal} {{{goal}}}.\n{goal}  :- {goal},{goal} {{{goal}}}.", "p.ppr"
+    )
+    for clause in (tight, spaced):
+        assert (clause.head, clause.body, clause.features) == (goal, (goal, goal), (goal,))
+    assert (tight.place, spaced.place) == ("p.ppr, line 1", "p.ppr, line 2")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

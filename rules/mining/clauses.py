@@ -1,6 +1,7 @@
 """Mined rules as the clauses of a logic program, and back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -9,12 +10,16 @@ from ...data.vocabulary import UNKNOWN, Vocabulary
 from ...errors import KgembedError
 from ..lines import read_number
 from ..program import NEQ, is_neq
-from ..terms import Clause, Term, Variable, write_name, write_term
+from ..terms import Clause, Goals, Term, Variable, write_name, write_term
 from .edges import Edges
 from .rule_set import ANYTHING, ITSELF, LONGEST_BODY, NOTHING, RuleSet
 
 OBJECT, SUBJECT, BOTH = "object#", "subject#", "conf#"  # features: the confidence where that end is asked for
 _INNER = "ABCDE"
+_FORMS = (
+    f"only these rules can rank: {{0}}r(X,Y) :- a path of 1 to {LONGEST_BODY} goals from X to Y, "
+    "and {0}r(X,c) :- one goal on X. `rules answer` runs any other"
+)
 
 
 def head_prefix(graph: Graph) -> str:
@@ -87,25 +92,26 @@ def _goal(names: list[str], start: str, relation: int, end: str) -> str:
 def rules_of(clauses: Iterable[Clause], graph: Graph) -> RuleSet:
     """A clause of any other form than `rule_set` names is an error."""
     prefix, rows = head_prefix(graph), []
+    entity_id, relation_id = (cache(partial(_id, names)) for names in (graph.entities, graph.relations))
     for clause in clauses:
         try:
-            rows.append(_row(clause, graph, prefix))
+            rows.append(_row(clause, prefix, len(graph.relations), entity_id, relation_id))
         except KgembedError as error:
             raise KgembedError(f"{clause.place}: {error}") from None
     heads, constants, ends, *bodies = np.array([ids for ids, _ in rows], int).reshape(-1, 3 + LONGEST_BODY).T
     return RuleSet.of(heads, np.column_stack(bodies), np.reshape([each for _, each in rows], (-1, 2)), constants, ends)
 
 
-def _row(clause: Clause, graph: Graph, prefix: str) -> tuple[list[int], list[float]]:
-    goals, count = [goal for goal in clause.body if not is_neq(goal.signature)], len(graph.relations)
-    not_mined = KgembedError(
-        f"only these rules can rank: {prefix}r(X,Y) :- a path of 1 to {LONGEST_BODY} goals from X to Y, "
-        f"and {prefix}r(X,c) :- one goal on X. `rules answer` runs any other"
-    )
+def _row(
+    clause: Clause, prefix: str, count: int, entity_id: Callable[[str], int], relation_id: Callable[[str], int]
+) -> tuple[list[int], tuple[float, ...]]:
+    """`count` is the number of relations."""
+    goals = [goal for goal in clause.body if not is_neq(goal.signature)]
     is_binary = all(len(goal.arguments) == 2 for goal in (clause.head, *goals))
     if not (is_binary and 0 < len(goals) <= LONGEST_BODY and clause.head.predicate.startswith(prefix)):
-        raise not_mined
-    head, confidences = _id(graph.relations, clause.head.predicate.removeprefix(prefix)), _confidences(clause)
+        raise KgembedError(_FORMS.format(prefix))
+    head = relation_id(clause.head.predicate.removeprefix(prefix))
+    confidences = _confidences(clause.features or (), clause.condition)
     start, other = clause.head.arguments
     if isinstance(start, str):
         start, other, head, confidences = other, start, head + count, confidences[::-1]
@@ -115,29 +121,30 @@ def _row(clause: Clause, graph: Graph, prefix: str) -> tuple[list[int], list[flo
     while following := [goal for goal in goals if isinstance(terms[-1], Variable) and terms[-1] in goal.arguments]:
         goals.remove(goal := following[0])
         backwards = goal.arguments[0] != terms[-1]
-        body.append(_id(graph.relations, goal.predicate) + count * backwards)
+        body.append(relation_id(goal.predicate) + count * backwards)
         terms.append(goal.arguments[not backwards])
     is_path = isinstance(other, Variable) and other != start
     if goals or len(set(terms)) < len(terms) or not (terms[-1] == other if is_path else len(body) == 1):
-        raise not_mined
+        raise KgembedError(_FORMS.format(prefix))
     apart = set(terms) if is_path else {start, other}  # what ranking keeps apart, asked to or not
     if any(not apart.issuperset(goal.arguments) for goal in clause.body if is_neq(goal.signature)):
-        raise not_mined
-    constant = _id(graph.entities, other) if isinstance(other, str) else NOTHING if is_path else ITSELF
-    end = _id(graph.entities, terms[-1]) if isinstance(terms[-1], str) else ANYTHING
+        raise KgembedError(_FORMS.format(prefix))
+    constant = entity_id(other) if isinstance(other, str) else NOTHING if is_path else ITSELF
+    end = entity_id(terms[-1]) if isinstance(terms[-1], str) else ANYTHING
     return [head, constant, end, *body, *[NOTHING] * (LONGEST_BODY - len(body))], confidences
 
 
-def _confidences(clause: Clause) -> list[float]:
+@lru_cache(2**16)
+def _confidences(features: Goals, condition: Goals) -> tuple[float, ...]:
     """Where the object is asked for, and where the subject is."""
-    given = dict(clause.features or ())
-    is_plain = len(given) == len(clause.features or ()) and not clause.condition
+    given = dict(features)
+    is_plain = len(given) == len(features) and not condition
     if not (is_plain and given.keys() <= {OBJECT, SUBJECT, BOTH} and set(map(len, given.values())) == {1}):
         raise KgembedError(f"give the rule's confidence as {{{BOTH}(0.9)}}, or as {{{OBJECT}(0.9), {SUBJECT}(0.4)}}")
     values = {name: read_number(write_term(value), "a confidence") for name, (value,) in given.items()}
     if not all(0 <= value <= 1 for value in values.values()):
         raise KgembedError("a confidence must be from 0 to 1")
-    return [values.get(name, values.get(BOTH, 0)) for name in (OBJECT, SUBJECT)]
+    return tuple(values.get(name, values.get(BOTH, 0)) for name in (OBJECT, SUBJECT))
 
 
 def _id(names: Vocabulary, name: str) -> int:
