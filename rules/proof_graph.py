@@ -20,6 +20,7 @@ from .terms import Clause, Goal
 FIRST_EPS = 1e-4
 SMALLEST_EPS = 1e-250
 MUCH_UNEXPLORED = 0.05
+NEGLIGIBLE = 1e-3  # of the mass with which a node was first explored
 
 # A graph's size counts each edge once for the query and once for each goal of its node, as memory does.
 SMALL_SIZE = 1_000
@@ -69,6 +70,7 @@ class ProofGraph:
         self.answers: defaultdict[Node, float] = defaultdict(float)  # visits
         self._expander = expander
         self._waiting = {start: 1.0}  # the residual
+        self._first_masses: dict[Node, float] = {}  # of the explored nodes
         self._visits = 0.0
         self._size = 0
 
@@ -88,6 +90,7 @@ class ProofGraph:
             if self._size >= max_size or not (is_early or unexplored > MUCH_UNEXPLORED):
                 return
             eps /= 4
+            self._drop_negligible()
             self._push(eps, max_size)
 
     def scores(self) -> dict[Node, float]:
@@ -98,6 +101,12 @@ class ProofGraph:
     def unexplored(self) -> float:
         """The probability that a walk comes to a node whose edges are unknown. At 0, no answer is missing."""
         return sum((mass for node, mass in self._waiting.items() if node not in self.edges), 0.0)
+
+    def _drop_negligible(self) -> None:
+        """Or each tightening, which is only for finding answers, would go round all the known cycles again."""
+        firsts, before = self._first_masses, sum(self._waiting.values())
+        self._waiting = {node: mass for node, mass in self._waiting.items() if mass >= NEGLIGIBLE * firsts.get(node, 0)}
+        self._visits += before - sum(self._waiting.values())
 
     def _push(self, eps: float, max_size: int) -> None:
         """Until no node has a residual above eps times its outdegree.
@@ -125,7 +134,7 @@ class ProofGraph:
                     room = max_size / node[0].length
                     out = find_edges(node, at_most if at_most < room else room)
                     if out:
-                        edges[node] = out
+                        edges[node], self._first_masses[node] = out, mass
                         size += len(out.targets) * node[0].length
                 if out is None or len(out.targets) > at_most:
                     waiting[node] = mass

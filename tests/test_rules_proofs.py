@@ -77,6 +77,7 @@ def test_power_iteration_with_params_matches_an_exact_solver(program, query, dep
 
 def test_each_underscore_is_a_variable_of_its_own():
     assert list(scores_of(prover_of("p(X) :- e(X,_), e(_,X).", "e a b;e b c"), "p(X)")) == ["p(b)"]
+    assert list(scores_of(prover_of("p(X,Y) :- e(X,_), e(Y,_), e(X,_).", "e a b;e b c"), "p(a,b)")) == ["p(a,b)"]
 
 
 def test_neq_and_conjunctive_queries():
@@ -138,6 +139,15 @@ def test_the_default_loses_no_answer_in_a_long_chain_or_a_wide_fan():
     coarse = prover_of("p(X,Y) :- e(X,Y).", fan, eps=1e-3).answer("p(hub,Y)")
     assert not coarse.scores
     assert coarse.unexplored == pytest.approx(0.45)
+
+
+def test_the_default_scores_far_answers_in_a_graph_with_cycles_closely():
+    ring = ";".join(f"e n{number} n{(number + step) % 60}" for number in range(60) for step in (-1, 1, 2))
+    clauses = "p(X,Y) :- e(X,Y). p(X,Y) :- e(X,Z), p(Z,Y)."
+    default, exact = (scores_of(prover_of(clauses, ring, eps=eps), "p(n0,Y)") for eps in (None, 1e-40))
+    assert default.keys() == exact.keys()
+    for answer in list(exact)[:30]:
+        assert default[answer] == pytest.approx(exact[answer], rel=0.02)
 
 
 def test_power_iteration_says_what_lies_past_its_depth(caplog):
