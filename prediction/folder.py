@@ -1,5 +1,6 @@
 """Reading a model folder. It holds arrays and JSON, never code, and nothing in it is trusted."""
 
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -32,6 +33,10 @@ def read_settings(folder: Path) -> Settings:
         raise KgembedError(f"{folder} has format {version}, from a newer kgembed: upgrade to open it")
     with reading(folder, DESCRIPTION):
         values = description["settings"]
+        strange = sorted(values.keys() - {each.name for each in fields(Settings)})
+    if strange:
+        raise KgembedError(f"{folder} has the setting {strange[0]!r}, from a newer kgembed: upgrade to open it")
+    with reading(folder, DESCRIPTION):
         settings = Settings(**values | check_options({name: values[name] for name in values if name in OPTIONS}))
         expect(None not in (settings.dim, settings.reciprocal, settings.filtered), "some settings are missing")
     if settings.model not in model_names():
