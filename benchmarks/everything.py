@@ -1,10 +1,10 @@
-"""Time, memory and growth of every command and Python call, on a generated input and on one ten times as large.
+"""CPU time, memory and growth of every command and Python call, on a generated input and on one ten times as large.
 
 python3 benchmarks/everything.py [--triples 10000] [--only PATTERN] [--text-model NAME] [--seed N]
 
 A command is timed as a whole process, with its peak memory. The calls share a process, which a tiny input has warmed
 up, so theirs is the time without imports, and the memory that they add at their peak. Linux only.
-Ranking, `complete` and `align` compare a share of the graph with all its entities: their work grows a hundredfold.
+docs/costs.md has the results.
 """
 
 import argparse
@@ -28,6 +28,7 @@ from everything_inputs import write_inputs
 ROOT = Path(__file__).resolve().parent.parent
 MODELS = ("ComplEx", "ConvE", "DistMult", "HolE", "TransE")
 WARM_UP_TRIPLES = 400
+BLANK, FAILED = "| | |", "failed:"
 
 
 class Job(NamedTuple):
@@ -79,14 +80,17 @@ JOBS = [
         "blend('mined.ppr', 'model').score('triples.tsv')",
     ),
     Job(
-        "blend, complete one relation and explain",
-        "complete model --rules mined.ppr --relations chain --explain",
-        "(both := blend('mined.ppr', 'model')).explain(both.complete(relations=['chain']))",
+        "blend, complete and explain",
+        "complete model --rules mined.ppr --explain",
+        "(both := blend('mined.ppr', 'model')).explain(both.complete())",
     ),
     Job("rules examples", f"rules examples {PROGRAM} --queries known.examples -o made.examples"),
     Job("rules train", f"rules train {PROGRAM} --examples labelled.examples -o learned.params"),
     Job("rules answer", f"rules answer {PROGRAM} --queries labelled.examples -o solutions.txt"),
     Job("rules evaluate", "rules evaluate solutions.txt --examples labelled.examples"),
+    Job("rules train, recursive", "rules train recursive.ppr graph --examples few.examples -o few.params"),
+    Job("rules answer, recursive", "rules answer recursive.ppr graph --queries few.examples"),
+    Job("rules answer, mined program", "rules answer mined.ppr graph --query maybe_chain({entity},Y)"),
     Job(
         "align and merge",
         "align graph.tsv other.tsv --encoder none --merge merged-a",
@@ -119,7 +123,6 @@ TEXT_JOBS = [
 
 
 class Cost(NamedTuple):
-    seconds: float
     cpu_seconds: float
     megabytes: float
 
@@ -127,14 +130,13 @@ class Cost(NamedTuple):
 def time_command(line: str, folder: Path) -> Cost:
     words = shlex.split(line)
     script = ROOT / (words.pop(0) if words[0].endswith(".py") else "main.py")
-    start = time.perf_counter()
     command = [sys.executable, script, *words]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as process:
         notices = process.stderr.read()
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise RuntimeError(notices.strip().rpartition("\n")[2])
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000)
 
 
 def time_call(expression: str, folder: Path) -> Cost:
@@ -143,9 +145,9 @@ def time_call(expression: str, folder: Path) -> Cost:
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse what earlier ones freed, unseen
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before, start, cpu_start = _peak_megabytes(), time.perf_counter(), time.process_time()
+    before, start = _peak_megabytes(), time.process_time()
     eval(expression, dict(names))
-    return Cost(time.perf_counter() - start, time.process_time() - cpu_start, _peak_megabytes() - before)
+    return Cost(time.process_time() - start, _peak_megabytes() - before)
 
 
 @cache
@@ -161,30 +163,28 @@ def _peak_megabytes() -> float:
     return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
 
 
-def print_row(name: str, interface: str, measure, template: str, inputs: dict[Path, dict[str, str]]) -> bool:
-    """Of the last two inputs. Returns whether the job ran."""
+def cells(measure, template: str, inputs: dict[Path, dict[str, str]]) -> str:
+    """Of the last two inputs."""
     try:
         *_, small, large = [measure(template.format(**names), folder) for folder, names in inputs.items()]
     except Exception as error:
-        print(f"| {name} | {interface} | failed: {error} |", flush=True)
-        return False
-    cells = [f"{a:.2f} | {b:.2f} | {b / a:.1f}×" for a, b in zip(small[:2], large[:2], strict=True)]
-    print(f"| {name}", interface, *cells, f"{small.megabytes:,.0f}", f"{large.megabytes:,.0f} |", sep=" | ", flush=True)
-    return True
+        return f"{FAILED} {error} | | |"
+    seconds = f"{small.cpu_seconds:.2f} | {large.cpu_seconds:.2f} | {large.cpu_seconds / small.cpu_seconds:.1f}×"
+    return f"{seconds} | {small.megabytes:,.0f} → {large.megabytes:,.0f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--triples", type=int, default=10_000, help="of the small input (default: %(default)s)")
-    parser.add_argument("--only", default="", metavar="PATTERN", help="rows to run, such as 'predict|score' or 'call$'")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="what to run, such as 'predict|score' or 'call$'")
     parser.add_argument("--text-model", metavar="NAME", help="a Hugging Face model, for the jobs that need one")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     sizes = {"warm-up": WARM_UP_TRIPLES, "small": arguments.triples, "large": 10 * arguments.triples}
     print(f"About {sizes['small']:,} and {sizes['large']:,} triples\n")
-    print("| Job | As | Small, s | Large, s | Growth | Small, CPU s | Large, CPU s | Growth | Small, MB | Large, MB |")
-    print("|---|---|" + "--:|" * 8)
-    succeeded = []
+    print("| Job | Command: small, s | large, s | growth | MB | Call: small, s | large, s | growth | MB |")
+    print("|---|" + "--:|" * 8)
+    has_failed = False
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(1) as pool:
 
         def in_pool(expression: str, folder: Path) -> Cost:
@@ -196,12 +196,15 @@ def main() -> None:
             with (folder / "graph" / "train.txt").open() as train:
                 inputs[folder] = {"entity": train.readline().split()[0], "text_model": arguments.text_model}
         for job in (*FIRST, *JOBS, *(TEXT_JOBS if arguments.text_model else ())):
+            command = call = BLANK
             if job.call and (job in FIRST or re.search(arguments.only, f"{job.name} call")):
-                succeeded.append(print_row(job.name, "call", in_pool, job.call, inputs))
+                call = cells(in_pool, job.call, inputs)
             if job.command and re.search(arguments.only, f"{job.name} command"):
-                timed = dict(list(inputs.items())[1:])
-                succeeded.append(print_row(job.name, "command", time_command, job.command, timed))
-    sys.exit(not all(succeeded))
+                command = cells(time_command, job.command, dict(list(inputs.items())[1:]))
+            if (command, call) != (BLANK, BLANK):
+                print(f"| {job.name} | {command} | {call} |", flush=True)
+            has_failed |= FAILED in command + call
+    sys.exit(has_failed)
 
 
 if __name__ == "__main__":

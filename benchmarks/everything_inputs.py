@@ -12,6 +12,8 @@ guess(X,Y) :- r0(X,Z), r1(Z,Y) {chain}.
 guess(X,Y) :- r0(X,Y) {direct}.
 guess(X,Y) :- r0(X,Z), back(Z,W), r1(W,Y) {detour}.
 """
+RECURSION = "guess(X,Y) :- r0(X,Z), guess(Z,Y) {longer}."
+RECURSIVE_QUERIES = 25  # at any size, since each has about half of the entities as answers
 
 
 def make_graph(size: int, rng: random.Random) -> list[tuple[str, str, str]]:
@@ -41,6 +43,7 @@ def write_inputs(folder: Path, size: int, seed: int) -> None:
         if p == "chain":
             answers[s].append(f"+guess({s},{o})")
     known = list(answers.items())[: size // 200]
+    labelled = [(f"guess({s},Y)", *right, f"-guess({s},{s})") for s, right in known]
     files = {
         "graph/train.txt": train,
         "graph/valid.txt": triples[:held_out],
@@ -55,7 +58,9 @@ def write_inputs(folder: Path, size: int, seed: int) -> None:
         "gold.tsv": [(f"{s} {verb} {o} .", verb, s, o) for s, verb, o in said],
         "program.ppr": [[PROGRAM]],
         "known.examples": [(f"guess({s},Y)", *right) for s, right in known],
-        "labelled.examples": [(f"guess({s},Y)", *right, f"-guess({s},{s})") for s, right in known],
+        "labelled.examples": labelled,
+        "recursive.ppr": [[PROGRAM], [RECURSION]],
+        "few.examples": labelled[:RECURSIVE_QUERIES],
     }
     (folder / "graph").mkdir(parents=True)
     for name, rows in files.items():
