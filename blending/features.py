@@ -3,7 +3,7 @@
 Nothing here says whether two entities are linked already, or whether train lacks an entity: such things tell how a
 benchmark was split. Rules and vectors could hint at the former, so their evidence may only ever raise a score.
 
-Dimension letters: N entities, T terms, K shortlisted candidates, F features.
+Dimension letters: B queries, N entities, T terms, n shortlisted candidates of all B, F features.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.known import KnownTriples
-from ..prediction.candidates import floors_of_best
+from ..prediction.candidates import Cells, best_cells, places
 from ..rules.mining.ranking import RuleRanker
 from ..rules.mining.walks import EVIDENCE_WIDTH, STRENGTH
 from .neighbours import Neighbours
@@ -23,23 +23,33 @@ PRIOR_TERMS = 3  # they follow the terms that are evidence: each model's score, 
 CANDIDATE_CONTEXT, QUERY_CONTEXT = 3, 4  # features; the query also has one for each term
 
 
-class Query(NamedTuple):
-    anchor: int
-    relation: int
-    learned: np.ndarray  # its answers in train
-    terms: np.ndarray  # [T, N]; their weighted sum is the base score
-    derived: np.ndarray  # the candidates that rules derive
-    evidence: np.ndarray  # [derived, EVIDENCE_WIDTH]
+class Queries(NamedTuple):
+    """Queries of one relation. They are worked on together, since one alone would cost mostly NumPy's overhead."""
 
-    def answers_in(self, known: KnownTriples) -> np.ndarray:
-        return known.answers(np.array([self.anchor]), np.array([self.relation]))[1]
+    anchors: np.ndarray  # [B]
+    relation: int
+    learned: Cells  # their answers in train
+    terms: np.ndarray  # [T, B, N]
+    evidence: np.ndarray  # [1 + candidates that rules derive, EVIDENCE_WIDTH]; the first row is zero
+    evidence_rows: np.ndarray  # [B, N]
+
+    def base_scores(self, weights: np.ndarray) -> np.ndarray:
+        """[T] -> [B, N]."""
+        return np.tensordot(weights, self.terms, 1)
+
+    def answers_in(self, known: KnownTriples) -> Cells:
+        return known.answers(self.anchors, np.full_like(self.anchors, self.relation))
+
+    def counts(self, cells: Cells) -> np.ndarray:
+        """How many of these cells each query has: [B]."""
+        return np.bincount(cells[0], minlength=len(self.anchors))
 
 
 class Shortlist(NamedTuple):
-    candidates: np.ndarray  # [K]
-    features: np.ndarray  # [K, F]: the terms, further evidence, and the context
-    log_shares: np.ndarray  # [K]: the softmax of the base scores, over all candidates that train lacks
-    log_rest: float  # of the share that the shortlist leaves
+    cells: Cells  # [n] each: by query, and best first
+    features: np.ndarray  # [n, F]: the terms, further evidence, and the context
+    log_shares: np.ndarray  # [n]: the softmax of the base scores, over all of a query's candidates that train lacks
+    log_rests: np.ndarray  # [B]: of the share that the shortlist leaves
 
 
 def rising_features(term_count: int, feature_count: int) -> np.ndarray:
@@ -49,69 +59,71 @@ def rising_features(term_count: int, feature_count: int) -> np.ndarray:
 
 
 def rule_term(strengths: np.ndarray) -> np.ndarray:
-    return np.log1p(strengths / np.float32(WEAK))
+    return np.log(1 + strengths / np.float32(WEAK))  # several times as fast as log1p
 
 
 class Features:
-    def __init__(self, ranker: RuleRanker, neighbours: Neighbours) -> None:
-        self._ranker, self._neighbours, edges = ranker, neighbours, ranker.applier.edges
+    def __init__(self, ranker: RuleRanker, neighbours: Neighbours, learned: KnownTriples) -> None:
+        self._ranker, self._neighbours, self._learned, edges = ranker, neighbours, learned, ranker.applier.edges
         self._log_degrees = np.log(np.maximum(edges.degrees, 1), dtype=np.float32)  # unseen looks like seen once
         is_loop = edges.stars.targets == np.repeat(np.arange(edges.entity_count), edges.degrees)
         loops, sizes = (np.bincount(edges.stars.relations, each, 2 * edges.relation_count) for each in (is_loop, None))
         self._loop_rarity = np.log((sizes + 1) / (loops + 1))
 
-    def query(self, anchor: int, relation: int, model_scores: Sequence[np.ndarray], cosines: np.ndarray) -> Query:
-        """Each of the last two is over all N entities."""
-        applier, priors = self._ranker.applier, self._ranker.priors(relation)
-        derived, evidence = applier.evidence(anchor, relation)
-        terms = np.zeros((len(model_scores) + 2 + PRIOR_TERMS, len(cosines)), np.float32)
+    def queries(self, anchors: np.ndarray, relation: int, model_scores: Sequence[np.ndarray]) -> Queries:
+        """Each model's scores are [B, N]."""
+        priors, (evidence, evidence_rows) = self._ranker.priors(relation), self._evidence(anchors, relation)
+        terms = np.empty((len(model_scores) + 2 + PRIOR_TERMS, *evidence_rows.shape), np.float32)
         *models, rules, votes, popularity, log_openness, itself = terms
         for term, scores in zip(models, model_scores, strict=True):
             term[:] = scores
-        rules[derived] = rule_term(evidence[:, STRENGTH])
-        voted_for, log_votes = self._neighbours.votes(anchor, relation, cosines)
-        votes[voted_for], popularity[:], log_openness[:] = log_votes, priors.log_counts, priors.log_openness
-        itself[anchor] = self._loop_rarity[relation]  # models of a symmetric relation favour (s, p, s)
-        return Query(anchor, relation, applier.edges.targets_of(anchor, relation), terms, derived, evidence)
+        rule_term(evidence[:, STRENGTH]).take(evidence_rows, out=rules, mode="clip")
+        voted_for, log_votes = self._neighbours.votes(anchors, relation)
+        votes[:], popularity[:], log_openness[:], itself[:] = 0, priors.log_counts, priors.log_openness, 0
+        votes[:, voted_for] = log_votes
+        # Models of a symmetric relation favour (s, p, s).
+        itself[np.arange(len(anchors)), anchors] = self._loop_rarity[relation]
+        learned = self._learned.answers(anchors, np.full_like(anchors, relation))
+        return Queries(anchors, relation, learned, terms, evidence, evidence_rows)
 
-    def shortlist(self, query: Query, scores: np.ndarray) -> Shortlist:
-        """The best candidates by their base scores [N]. A query with many answers in train lacks many, so gets more."""
-        size = min(SHORTLIST + len(query.learned) // 2, LONGEST_SHORTLIST, len(scores) - len(query.learned))
-        if not size:
-            return Shortlist(query.learned[:0], np.empty((0, 0), np.float32), scores[:0], 0.0)
+    def shortlist(self, queries: Queries, scores: np.ndarray) -> Shortlist:
+        """The best candidates by their base scores [B, N]. A query with many known answers gets more."""
         scores = scores.copy()
-        scores[query.learned] = -np.inf
-        candidates = _best(scores, size)
-        scores -= scores[candidates[0]]
-        log_shares = scores[candidates]
-        scores[candidates] = -np.inf
-        rest = np.exp(np.maximum(scores, -60, out=scores), out=scores).sum()
-        log_mass = np.log(np.exp(log_shares).sum() + rest)
-        log_shares -= log_mass
-        features = self._features(query, candidates, log_shares)
-        return Shortlist(candidates, features, log_shares, float(np.log(rest) - log_mass))
+        scores[queries.learned] = -np.inf
+        sizes = np.minimum(SHORTLIST + queries.counts(queries.learned) // 2, LONGEST_SHORTLIST)
+        cells = rows, _ = best_cells(scores, sizes)
+        scores -= np.nan_to_num(scores.max(axis=1, keepdims=True), neginf=0)
+        log_shares = scores[cells]
+        scores[cells] = -np.inf
+        rests = np.exp(np.maximum(scores, -60, out=scores), out=scores).sum(axis=1)
+        log_masses = np.log(np.bincount(rows, np.exp(log_shares), len(rests)) + rests)
+        log_shares -= log_masses[rows]
+        return Shortlist(cells, self._features(queries, cells, log_shares), log_shares, np.log(rests) - log_masses)
 
-    def _features(self, query: Query, candidates: np.ndarray, log_shares: np.ndarray) -> np.ndarray:
-        terms, shares = query.terms[:, candidates], np.exp(log_shares)
-        usual = terms @ (shares / shares.sum())
-        rows = np.full(query.terms.shape[1], -1, np.int32)
-        rows[query.derived] = np.arange(len(query.derived))
-        rows = rows[candidates]
-        of_rules = np.zeros((len(candidates), EVIDENCE_WIDTH - STRENGTH), np.float32)
-        of_rules[rows >= 0] = query.evidence[rows[rows >= 0], STRENGTH:]
-        log_places = np.log1p(np.arange(len(candidates), dtype=np.float32))
+    def _evidence(self, anchors: np.ndarray, relation: int) -> tuple[np.ndarray, np.ndarray]:
+        applier, parts, size = self._ranker.applier, [np.zeros((1, EVIDENCE_WIDTH), np.float32)], 1
+        rows = np.zeros((len(anchors), applier.edges.entity_count), np.int32)
+        for row, anchor in zip(rows, anchors.tolist(), strict=True):
+            derived, evidence = applier.evidence(anchor, relation)
+            row[derived] = np.arange(size, size := size + len(derived))
+            parts.append(evidence.copy())
+        return np.concatenate(parts), rows
+
+    def _features(self, queries: Queries, cells: Cells, log_shares: np.ndarray) -> np.ndarray:
+        (rows, candidates), shares = cells, np.exp(log_shares)
+        terms, ranks = queries.terms[:, rows, candidates], places(rows)
+        usual = np.array([np.bincount(rows, shares * term)[rows] for term in terms]) / np.bincount(rows, shares)[rows]
+        of_rules = queries.evidence[queries.evidence_rows[cells], STRENGTH:].T
+        log_places = np.log1p(ranks)
+        by_models = np.empty_like(terms[: -2 - PRIOR_TERMS])  # the places as each model orders the shortlist
+        for by_model, term in zip(by_models, terms, strict=False):
+            by_model[np.lexsort((-term, rows))] = log_places
         evidence = [
-            *(np.maximum(log_shares, -15), -log_places, of_rules[:, 0], rule_term(of_rules.T)),
-            -log_places[(-terms[: -2 - PRIOR_TERMS]).argsort(axis=1).argsort(axis=1)],  # as each model orders them
-            self._neighbours.likeness(candidates, query.learned),
+            *(np.maximum(log_shares, -15), -log_places, of_rules[0], rule_term(of_rules), -by_models),
+            self._neighbours.likeness(cells, queries.learned),
         ]
-        popularity, answers = terms[-PRIOR_TERMS], len(query.learned)
-        of_query = np.array([*usual, log_shares[0], self._log_degrees[query.anchor], np.log1p(answers), answers > 0])
-        context = [popularity, popularity > 0, self._log_degrees[candidates], of_query[:, None].repeat(len(shares), 1)]
-        return np.vstack([terms - usual[:, None], *evidence, *context], dtype=np.float32).T
-
-
-def _best(scores: np.ndarray, count: int) -> np.ndarray:
-    """The ids of the highest scores, best first."""
-    likely = np.flatnonzero(scores >= floors_of_best(scores[None], count))
-    return likely[np.argsort(-scores[likely], kind="stable")[:count]]
+        popularity, answers = terms[-PRIOR_TERMS], queries.counts(queries.learned)[rows]
+        of_candidate = [popularity, popularity > 0, self._log_degrees[candidates]]
+        best_log_shares, anchor_degrees = log_shares[rows.searchsorted(rows)], self._log_degrees[queries.anchors[rows]]
+        of_query = [usual, best_log_shares, anchor_degrees, np.log1p(answers), answers > 0]
+        return np.vstack([terms - usual, *evidence, *of_candidate, *of_query], dtype=np.float32).T

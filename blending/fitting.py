@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 
 from ..data.known import KnownTriples
+from ..prediction.candidates import Cells, cells_where
 from ..progress import progress_bar
 from . import network
 from .cases import Cases
-from .features import PRIOR_TERMS, Query, rising_features
+from .features import PRIOR_TERMS, Queries, rising_features
 from .network import Arrays
 from .sources import Sources, on_all_cores
 
@@ -27,11 +28,13 @@ class Fit:
     networks: list[Arrays]  # one for each fold, which it has not seen
     mrrs: np.ndarray  # on valid, as the fit sees it: of the base score, and cross-validated of the whole
 
-    def additions(self, features: np.ndarray, query: Query, is_in_valid: bool) -> np.ndarray:
+    def additions(self, features: np.ndarray, anchors: np.ndarray, relation: int, in_valid: np.ndarray) -> np.ndarray:
         """A query of valid gets the one network that has not seen it, so no figure on valid is in-sample."""
-        features = (features - self.centres) / self.scales
-        weights = self.networks[fold_of(query.anchor)] if is_in_valid else self._mean_network
-        return network.forward(weights, features, query.relation)[0]
+        features, folds = (features - self.centres) / self.scales, np.where(in_valid, fold_of(anchors), FOLDS)
+        additions, networks = np.empty(len(features), np.float32), [*self.networks, self._mean_network]
+        for fold in np.unique(folds).tolist():
+            additions[folds == fold] = network.forward(networks[fold], features[folds == fold], relation)[0]
+        return additions
 
     @cached_property
     def _mean_network(self) -> Arrays:
@@ -63,14 +66,18 @@ def fit_base(sources: Sources, valid: KnownTriples, queries: np.ndarray) -> np.n
     """The weights of the terms, from each source's best candidates and a sample that stands for the others."""
     from scipy.optimize import minimize
 
-    def sampled(query: Query) -> Cases:
-        true, count = query.answers_in(valid), query.terms.shape[1]
-        best = np.argpartition(query.terms[:-PRIOR_TERMS], -min(BEST_OF_EACH, count))[:, -BEST_OF_EACH:]
-        certain = np.unique(np.concatenate([true, [query.anchor], best.ravel()]))
-        drawn = np.random.default_rng([query.anchor, query.relation]).choice(count, min(DRAWN, count), replace=False)
-        candidates = np.setdiff1d(np.append(certain, drawn), query.learned)
-        offsets = np.where(np.isin(candidates, certain), 0, np.log(count / len(drawn)))
-        return _cases(query, candidates, query.terms[:, candidates].T, offsets, true, -1e9)
+    def sampled(some: Queries) -> Cases:
+        _, height, count = some.terms.shape
+        best = np.argpartition(some.terms[:-PRIOR_TERMS], -min(BEST_OF_EACH, count))[..., -BEST_OF_EACH:]
+        stands_for, rows = np.zeros((height, count)), np.arange(height)
+        for row, anchor in zip(stands_for, some.anchors.tolist(), strict=True):
+            drawn = np.random.default_rng([anchor, some.relation]).choice(count, min(DRAWN, count), replace=False)
+            row[drawn] = count / len(drawn)
+        stands_for[rows[:, None], best] = stands_for[rows, some.anchors] = stands_for[some.answers_in(valid)] = 1
+        stands_for[some.learned] = 0
+        cells = cells_where(stands_for > 0)
+        terms, no_rest = some.terms[:, cells[0], cells[1]].T, np.full(height, -1e9)
+        return _cases(some, valid, cells, terms, np.log(stands_for[cells]), no_rest)
 
     cases = Cases.join(list(sources.ask_all(sampled, queries)))
     scales = cases.features.std(axis=0, dtype=float) + 1e-6
@@ -86,12 +93,15 @@ def fit_base(sources: Sources, valid: KnownTriples, queries: np.ndarray) -> np.n
 
 
 def shortlisted(sources: Sources, valid: KnownTriples, queries: np.ndarray, weights: np.ndarray) -> Cases:
-    def listed(query: Query) -> Cases:
-        candidates, features, log_shares, log_rest = sources.features.shortlist(query, weights @ query.terms)
-        return _cases(query, candidates, features, log_shares, query.answers_in(valid), log_rest)
+    def listed(some: Queries) -> Cases:
+        return _cases(some, valid, *sources.features.shortlist(some, some.base_scores(weights)))
 
-    found = sources.ask_all(listed, queries)
-    return Cases.join(list(progress_bar(found, total=len(queries), desc="gathering evidence", unit=" queries")))
+    parts = []
+    with progress_bar(total=len(queries), desc="gathering evidence", unit=" queries") as bar:
+        for part in sources.ask_all(listed, queries):
+            parts.append(part)
+            bar.update(len(part.anchors))
+    return Cases.join(parts)
 
 
 def fit_networks(cases: Cases, weights: np.ndarray, unit_count: int, relation_count: int) -> Fit:
@@ -126,8 +136,11 @@ def _reciprocal_ranks(weights: Arrays, cases: Cases) -> float:
 
 
 def _cases(
-    query: Query, candidates: np.ndarray, features: np.ndarray, offsets: np.ndarray, true: np.ndarray, log_rest: float
+    queries: Queries, true: KnownTriples, cells: Cells, features: np.ndarray, offsets: np.ndarray, log_rests: np.ndarray
 ) -> Cases:
-    is_true = (candidates[:, None] == true).any(axis=1)
-    of_query = (query.anchor, query.relation, len(candidates), len(true) - is_true.sum(), log_rest)
-    return Cases._make([*([each] for each in of_query), np.ascontiguousarray(features), offsets, is_true])
+    (rows, candidates), anchors = cells, queries.anchors
+    relations = np.full_like(anchors, queries.relation)
+    is_true = true.contains(np.column_stack([anchors[rows], relations[rows], candidates]))
+    missed = queries.counts(queries.answers_in(true)) - np.bincount(rows[is_true], minlength=len(anchors))
+    of_queries = anchors, relations, queries.counts(cells), missed, log_rests
+    return Cases(*of_queries, np.ascontiguousarray(features), offsets, is_true)

@@ -8,6 +8,8 @@ So more evidence never lowers a score.
 """
 
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -28,7 +30,8 @@ def forward(weights: Arrays, features: np.ndarray, relations: np.ndarray | int) 
     np.maximum(units, 0, out=units)
     outputs = weights["output"] + weights["own_output"][relations]
     slopes = weights["slopes"] + weights["own_slopes"][relations]
-    return np.einsum("...f,...f", features, slopes) + np.einsum("...h,...h", units, outputs), units, outputs
+    dot: Any = np.matmul if isinstance(relations, int) else partial(np.einsum, "nf,nf->n")
+    return dot(features, slopes) + dot(units, outputs), units, outputs
 
 
 def untrained(feature_count: int, unit_count: int, relation_count: int) -> Arrays:

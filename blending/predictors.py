@@ -1,7 +1,9 @@
 """Mined rules as something that answers questions: on their own, or blended with models."""
 
+import inspect
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from ..data.graph import NamedTriple
 from ..data.known import KnownTriples, both_directions
 from ..data.vocabulary import UNKNOWN
 from ..errors import UsageError, choose
+from ..models.catalogue import model_class, model_names
 from ..prediction.calibration import Calibrated
 from ..prediction.candidates import SLOT_NAMES
 from ..prediction.names import check_count, check_text
@@ -20,14 +23,14 @@ from ..rules.mining.mined import MinedRules
 from ..rules.mining.ranking import POPULARITY_WEIGHT, RuleRanker
 from ..rules.mining.reasons import Reason
 from .calibration import LazyCalibration
-from .features import Query, rule_term
+from .features import Queries, rule_term
 from .fitting import Fit, fit_blend
 from .sources import Sources, on_all_cores
 
 if TYPE_CHECKING:
     from ..prediction.trained_model import TrainedModel
 
-VERSION = 2  # of all that a stored fit depends on in the code: the rules' evidence, the features and the network
+VERSION = 3  # of all that a stored fit depends on in the code: the rules' evidence, the features and the network
 _DIRECTIONS = {"object": (0,), "subject": (1,), "relation": (0, 1)}  # by what was asked for
 
 
@@ -35,7 +38,6 @@ class RulePredictor(Predictor):
     """Rules alone. Only their probabilities are fitted on valid."""
 
     most_classified = 2000
-    most_open_queries: float = 30_000
     models: Sequence["TrainedModel"] = ()
 
     def __init__(self, rules: MinedRules) -> None:
@@ -73,12 +75,8 @@ class RulePredictor(Predictor):
 
     def answer_scores(self, anchors: np.ndarray, relations: np.ndarray) -> np.ndarray:
         queries, numbers = np.unique(np.column_stack([relations, anchors]), axis=0, return_inverse=True)
-        rows = self._distinct_scores(queries[:, 1], queries[:, 0])
+        rows = [row for part in self._distinct_scores(queries[:, 1], queries[:, 0]) for row in np.atleast_2d(part)]
         return np.stack([rows[number] for number in numbers])
-
-    def promises(self, subjects: np.ndarray, relation: int) -> np.ndarray:
-        of_rules = on_all_cores(lambda each: self.rules.applier.best_new_strength(each, relation), subjects.tolist())
-        return np.vstack([of_rules, *(model.promises(subjects, relation) for model in self.models[:1])])
 
     def score_ids(self, triples: np.ndarray) -> np.ndarray:
         return self._mean_of_directions(self._ranker.scores, triples)
@@ -91,6 +89,7 @@ class RulePredictor(Predictor):
         return ranks[..., order.argsort()]
 
     def _distinct_scores(self, anchors: np.ndarray, relations: np.ndarray) -> list[np.ndarray]:
+        """The queries' scores in order, as rows or runs of rows."""
         return on_all_cores(lambda query: self._ranker.scores(*query), np.column_stack([anchors, relations]).tolist())
 
     def _mean_of_directions(
@@ -147,11 +146,11 @@ class Blend(RulePredictor):
     def _distinct_scores(self, anchors: np.ndarray, relations: np.ndarray) -> list[np.ndarray]:
         return self._sources.ask(self._scores, anchors, relations)
 
-    def _scores(self, query: Query) -> np.ndarray:
-        scores = self.fit.weights @ query.terms
-        candidates, features, *_ = self._sources.features.shortlist(query, scores)
-        if len(candidates):
-            scores[candidates] += self.fit.additions(features, query, len(query.answers_in(self._valid)) > 0)
+    def _scores(self, queries: Queries) -> np.ndarray:
+        scores = queries.base_scores(self.fit.weights)
+        cells, features, *_ = self._sources.features.shortlist(queries, scores)
+        anchors, in_valid = queries.anchors[cells[0]], queries.counts(queries.answers_in(self._valid))[cells[0]] > 0
+        scores[cells] += self.fit.additions(features, anchors, queries.relation, in_valid)
         return scores
 
     def _fitted(self) -> Fit:
@@ -162,7 +161,7 @@ class Blend(RulePredictor):
 
     def _model_parts(self) -> list[Any]:
         parts = (
-            [model.settings.as_dict(), *(model.weights[name] for name in sorted(model.weights))]
+            [model.settings.as_dict(), _source_of(model), *(model.weights[name] for name in sorted(model.weights))]
             for model in self.models
         )
         return [self.method, *(part for each in parts for part in each)]
@@ -172,7 +171,7 @@ class ExplainedModel(RulePredictor):
     """Without valid, nothing can say what rules are worth beside a model. So the model ranks, and they only explain."""
 
     def __init__(self, rules: MinedRules, model: "TrainedModel") -> None:
-        self.models, self.most_open_queries = [model], model.most_open_queries
+        self.models = [model]
         super().__init__(rules)
 
     def describe(self) -> dict[str, Any]:
@@ -186,6 +185,14 @@ class ExplainedModel(RulePredictor):
 
     def _calibration(self) -> Calibrated | None:
         return self.models[0].calibration
+
+
+def _source_of(model: "TrainedModel") -> list[str]:
+    """The code that its scores depend on: all of models/, less the files of the models that it does not build on."""
+    own = model_class(model.settings.model)
+    others = {name.lower() for name in model_names()} - {each.__name__.lower() for each in own.__mro__}
+    files = sorted(Path(inspect.getfile(own)).parent.glob("*.py"))
+    return [file.read_text(encoding="utf-8") for file in files if file.stem not in others]
 
 
 def _names_of(row: Any) -> NamedTriple:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -11,11 +12,13 @@ from threadpoolctl import ThreadpoolController
 from ..evaluation.queries import chunk_size, in_chunks
 from ..rules.mining.ranking import RuleRanker
 from ..rules.mining.settings import core_count
-from .features import Features, Query
+from .features import Features, Queries
 from .neighbours import Neighbours
 
 if TYPE_CHECKING:
     from ..prediction.trained_model import TrainedModel
+
+CELLS_AT_ONCE, FEWEST_AT_ONCE = 2**19, 4  # of queries × entities, and of queries
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -33,23 +36,23 @@ def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> li
 class Sources:
     def __init__(self, ranker: RuleRanker, models: Sequence["TrainedModel"]) -> None:
         self._models, self._edges = models, ranker.applier.edges
-        self._neighbours = Neighbours(models[0].vectors(), self._edges)
-        self.features = Features(ranker, self._neighbours)
+        self.features = Features(ranker, Neighbours(models[0].vectors(), self._edges), models[0].facts.learned)
 
-    def ask(self, work: Callable[[Query], _Result], anchors: np.ndarray, relations: np.ndarray) -> list[_Result]:
-        """`work` on each query of a batch that the models can take at once."""
+    def ask(self, work: Callable[[Queries], _Result], anchors: np.ndarray, relations: np.ndarray) -> list[_Result]:
+        """`work` on each run of one relation, in order, within a batch that the models can take at once."""
         sheets = [model.answer_scores(anchors, relations) for model in self._models]
-        cosines = self._neighbours.cosines(anchors)
+        size = max(min(CELLS_AT_ONCE // self._edges.entity_count, -(-len(anchors) // core_count())), FEWEST_AT_ONCE)
+        changes = np.flatnonzero(np.diff(relations, prepend=-1, append=-1)).tolist()
+        runs = [slice(at, min(at + size, stop)) for start, stop in pairwise(changes) for at in range(start, stop, size)]
 
-        def one(row: int) -> _Result:
-            scores = [sheet[row] for sheet in sheets]
-            return work(self.features.query(int(anchors[row]), int(relations[row]), scores, cosines[row]))
+        def one(run: slice) -> _Result:
+            return work(self.features.queries(anchors[run], int(relations[run.start]), [each[run] for each in sheets]))
 
-        return on_all_cores(one, range(len(anchors)))
+        return on_all_cores(one, runs)
 
-    def ask_all(self, work: Callable[[Query], _Result], queries: np.ndarray) -> Iterator[_Result]:
+    def ask_all(self, work: Callable[[Queries], _Result], queries: np.ndarray) -> Iterator[_Result]:
         """For any number of queries [n, 2], in any order."""
-        queries = queries[np.lexsort(queries.T)]  # neighbours then share what is kept for their relation
+        queries = queries[np.lexsort(queries.T)]
         size = chunk_size(3 * self._edges.entity_count, len(queries))
         mixes = all(model.mixes_relations for model in self._models)
         for numbers in in_chunks(queries[:, 1], self._edges.relation_count, size, mixes):

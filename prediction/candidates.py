@@ -43,7 +43,7 @@ class Sheet:
         """The candidates that make a known triple."""
         if self.slot != RELATION:
             return known.answers(*_anchors_and_relations(self.queries, self.slot, known.relation_count))
-        return self.where(known.contains(_with_each_relation(self.queries, known.relation_count)))
+        return cells_where(known.contains(_with_each_relation(self.queries, known.relation_count)))
 
     def hide(self, cells: Cells) -> np.ndarray:
         """Give these candidates the score −∞, and return those that they had."""
@@ -63,23 +63,25 @@ class Sheet:
         return best + np.log(np.maximum(sums, 1))
 
     def best(self, count: int) -> Cells:
-        """Each query's best candidates that are not hidden, best first. Of equal scores, the lower id comes first."""
-        rows, columns = self.where(self.scores >= np.nan_to_num(floors_of_best(self.scores, count))[:, None])
-        order = np.lexsort((-self.scores[rows, columns], rows))[places(rows) < count]
-        return rows[order], columns[order]
-
-    @staticmethod
-    def where(mask: np.ndarray) -> Cells:
-        """As np.nonzero, which is many times slower in two dimensions."""
-        rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
-        return rows, columns
+        return best_cells(self.scores, np.full(len(self.scores), min(count, self.scores.shape[1])))
 
 
-def floors_of_best(scores: np.ndarray, count: int) -> np.ndarray:
-    """[B, C] -> [B]: the count-th highest of some blocks' maxima. The best `count` reach it, and few others do."""
-    width = scores.shape[1]
-    maxima = np.maximum.reduceat(scores, np.arange(0, width, max(1, width // (4 * count))), axis=1)
-    return np.sort(maxima, axis=1)[:, -min(count, width)]
+def cells_where(mask: np.ndarray) -> Cells:
+    """As np.nonzero, which is many times slower in two dimensions."""
+    rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
+    return rows, columns
+
+
+def best_cells(scores: np.ndarray, counts: np.ndarray) -> Cells:
+    """The best `counts` [B] of each row of scores [B, C] that are above −∞, best first, and of equals the lower id."""
+    # The best n reach the nth highest of some blocks' maxima, and few others do.
+    height, width = scores.shape
+    blocks = min(4 * counts.max(), width)
+    maxima = scores[:, : width - width % blocks].reshape(height, -1, blocks).max(axis=1)
+    floors = np.sort(maxima)[np.arange(height), -np.minimum(counts, blocks)]
+    rows, columns = cells_where(scores >= np.nan_to_num(floors)[:, None])
+    order = np.lexsort((-scores[rows, columns], rows))[places(rows) < counts[rows]]
+    return rows[order], columns[order]
 
 
 def places(rows: np.ndarray) -> np.ndarray:
@@ -113,9 +115,10 @@ def _entity_scores(model: "Predictor", queries: np.ndarray, slot: int) -> Iterat
     group_count = 1 if can_mix else len(np.unique(relations))
     # A third of a ranking's chunk, which is small enough for the allocator to reuse: new pages cost more than sums.
     size = chunk_size(3 * len(model.graph.entities), -(-len(queries) // group_count))
-    for numbers in in_chunks(relations, relation_count, size, can_mix):
-        filled, real = unmarked(numbers), np.count_nonzero(numbers >= 0)
-        yield numbers[:real], model.answer_scores(anchors[filled], relations[filled])[:real]
+    order = relations.argsort(kind="stable")  # a blend works on a relation's queries together
+    for numbers in in_chunks(relations[order], relation_count, size, can_mix):
+        filled, real = order[unmarked(numbers)], np.count_nonzero(numbers >= 0)
+        yield filled[:real], model.answer_scores(anchors[filled], relations[filled])[:real]
 
 
 def _relation_scores(model: "Predictor", queries: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -1,15 +1,14 @@
 """The most probable triples that a graph lacks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from ..data.graph import Graph
 from ..errors import KgembedError, UsageError
 from ..progress import log, progress_bar
-from .candidates import RELATION
+from .candidates import RELATION, cells_where
 from .names import check_count, ids_of
 from .new_facts import FactCalibration
 from .open_queries import OpenQueries, OpenSheet
@@ -19,7 +18,6 @@ if TYPE_CHECKING:
 
 DEFAULT_TOP, MOST_FACTS = 100, 5_000_000
 MOST_PROBABLE = 0.95  # the sample that the fit takes cannot vouch for more
-FIRST_ROUND = 64  # queries of a relation
 
 
 class NewFact(NamedTuple):
@@ -69,25 +67,18 @@ def find_new_facts(
         return []
 
     best = _Best(top or MOST_FACTS, floor)
-
-    def offer(opened: OpenSheet) -> float:
-        """Returns the sheet's highest statistic."""
-        sheet, log_masses, features = opened
+    for sheet, log_masses, features in _open_sheets(model, wanted):
         slopes, shifts = np.ones(len(log_masses)), np.zeros(len(log_masses))
         if calibration:
             slopes, shifts = calibration.lines(log_masses, features, sheet.queries[:, RELATION])
         for known in hidden:
             sheet.hide(sheet.cells(known))
         cutoffs = np.maximum((best.floor - shifts) / slopes, model.baseless_score).astype(np.float32)
-        rows, columns = sheet.where(sheet.scores > cutoffs[:, None])
+        rows, columns = cells_where(sheet.scores > cutoffs[:, None])
         scores = sheet.scores[rows, columns]
         best.offer(slopes[rows] * scores + shifts[rows], scores, sheet.triples(rows, columns))
         if top is None and best.size >= MOST_FACTS:
             raise UsageError(f"more than {MOST_FACTS:,} triples pass {threshold:g}: raise it, or name fewer relations")
-        highest = sheet.scores.max(axis=1)
-        return (slopes * highest + shifts).max(where=highest > model.baseless_score, initial=-np.inf)
-
-    _search(model, wanted, offer, best)
     statistics, scores, triples = best.sorted()
     probabilities = [None] * len(scores)
     if calibration:
@@ -120,36 +111,12 @@ def _share_in_valid(graph: Graph, calibration: FactCalibration) -> float:
     return max(0.5, calibration.curve.ceiling)
 
 
-def _search(model: "Predictor", relations: np.ndarray, offer: Callable[[OpenSheet], float], best: _Best) -> None:
-    """Offer the sheets of all open queries or, if they are too many for this predictor, of the promising ones.
-
-    Those are asked in rounds of doubling size, and a relation drops out after a round that adds nothing to `best`.
-    """
+def _open_sheets(model: "Predictor", relations: np.ndarray) -> Iterator[OpenSheet]:
     queries = OpenQueries(model)
     total = sum(np.count_nonzero(queries.affinities(relation)) for relation in relations)
-    is_screened = total > model.most_open_queries
-
-    def ask(relation: int, subjects: np.ndarray, bar: tqdm) -> float:
-        highest, affinities = -np.inf, queries.affinities(relation)[subjects]
-        for opened in queries.sheets(subjects, np.full(len(subjects), relation), affinities):
-            highest = max(highest, offer(opened))
-            bar.update(len(opened.log_masses))
-        return highest
-
-    waiting = {}
-    with progress_bar(total=total, desc="screening" if is_screened else "completing", unit=" queries") as bar:
+    with progress_bar(total=total, desc="completing", unit=" queries") as bar:
         for relation in relations.tolist():
-            subjects = np.flatnonzero(queries.affinities(relation))
-            if not is_screened:
-                ask(relation, subjects, bar)
-            elif len(subjects):
-                places = (-model.promises(subjects, relation)).argsort(axis=1, kind="stable").argsort(axis=1)
-                waiting[relation] = subjects[places.min(axis=0).argsort(kind="stable")]
-                bar.update(len(subjects))
-    size = FIRST_ROUND
-    with progress_bar(desc="completing", unit=" queries") as bar:
-        while waiting:
-            highest = {relation: ask(relation, subjects[:size], bar) for relation, subjects in waiting.items()}
-            best.sorted()
-            going_on = (each for each in waiting if len(waiting[each]) > size and highest[each] > best.floor)
-            waiting, size = {relation: waiting[relation][size:] for relation in going_on}, 2 * size
+            subjects = np.flatnonzero(affinities := queries.affinities(relation))
+            for opened in queries.sheets(subjects, np.full(len(subjects), relation), affinities[subjects]):
+                yield opened
+                bar.update(len(opened.log_masses))

@@ -13,7 +13,6 @@ from ..data.known import KnownTriples
 from ..errors import KgembedError, choose
 from ..evaluation.metrics import Metrics, summarise
 from .calibration import Calibrated
-from .candidates import OBJECT, score_sheets
 from .complete import NewFact, find_new_facts
 from .facts import Facts
 from .inputs import Triples, checked_query, name_list, read_queries, read_triples
@@ -26,7 +25,6 @@ class Predictor(ABC):
     graph: Graph
     calibration: Calibrated | None  # without one there are scores, and no probabilities
     most_classified: int | None = None  # triples, where `evaluate` cannot afford to classify them all
-    most_open_queries = math.inf  # past these, `complete` goes by `promises`
     baseless_score = -math.inf  # up to this, nothing speaks for a triple, and `complete` leaves it out
 
     def predict(
@@ -89,17 +87,6 @@ class Predictor(ABC):
         if split != "train" and (trained := int(self.graph.was_trained_on(triples).sum())):
             metrics["trained"] = trained
         return metrics | ({"sampled_from": size} if len(triples) < size else {})
-
-    def promises(self, subjects: np.ndarray, relation: int) -> np.ndarray:
-        """[signs, subjects]: cheap signs of how likely each (s, p, ?) is to give a new fact. Here, its best score."""
-        highest = np.empty((1, len(subjects)), np.float32)
-        for sheet in score_sheets(
-            self, np.column_stack([subjects, np.full(len(subjects), relation), subjects]), OBJECT
-        ):
-            sheet.hide(sheet.cells(self.facts.learned))
-            sheet.hide((np.arange(len(sheet.numbers)), subjects[sheet.numbers]))
-            highest[0, sheet.numbers] = sheet.scores.max(axis=1)
-        return highest
 
     @cached_property
     def facts(self) -> Facts:

@@ -16,7 +16,6 @@ from kgembed.blending import network, predictors
 from kgembed.blending.cases import Cases
 from kgembed.blending.features import rising_features
 from kgembed.blending.fitting import fold_of
-from kgembed.prediction import complete
 
 QUERY = ("usa", "embassy", "?")
 
@@ -107,16 +106,12 @@ def test_the_mean_network_adds_the_mean(blend):
     np.testing.assert_allclose(network.forward(merged, features, 3)[0], expected, atol=1e-5)
 
 
-def test_screening_finds_most_facts_with_fewer_queries_and_the_same_probabilities(blend, monkeypatch):
-    every = {fact[:3]: fact.probability for fact in blend.complete(top=300, hide="train")}
-    asked, answer = [], blend.answer_scores
-    monkeypatch.setattr(blend, "answer_scores", lambda *queries: asked.extend(queries[0]) or answer(*queries))
-    monkeypatch.setattr(blend, "most_open_queries", 0)
-    monkeypatch.setattr(complete, "FIRST_ROUND", 4)
-    found = {fact[:3]: fact.probability for fact in blend.complete(top=20, hide="train")}
-    assert found == pytest.approx({triple: every[triple] for triple in found}, abs=1e-4)
-    assert len(found.keys() & list(every)[:20]) >= 14
-    assert len(asked) < 0.7 * 14 * 55
+def test_a_query_scores_alike_alone_and_among_others(blend, monkeypatch):
+    """Short shortlists leave some candidates out, and make the lists' lengths differ."""
+    monkeypatch.setattr("kgembed.blending.features.SHORTLIST", 3)
+    anchors, relations = np.tile(np.arange(14), 3), np.repeat([int(blend.graph.valid[0, 1]), 20, 75], 14)
+    alone = [blend.answer_scores(anchors[[row]], relations[[row]])[0] for row in range(len(anchors))]
+    np.testing.assert_allclose(blend.answer_scores(anchors, relations), alone, atol=1e-4)
 
 
 def test_the_loss_and_the_ranks_follow_their_formulas():
@@ -210,6 +205,14 @@ def test_a_fit_is_kept_for_the_very_same_inputs(folder, blend, monkeypatch):
     model.weights["entities"][0, 0] += 1
     with pytest.raises(pytest.fail.Exception):
         kgembed.blend(folder / "rules.ppr", model)
+
+
+@pytest.mark.parametrize(("file", "matters"), [("distmult.py", True), ("comparisons.py", True), ("conve.py", False)])
+def test_a_fit_goes_with_the_code_of_its_model(folder, blend, monkeypatch, file, matters):
+    read = Path.read_text
+    monkeypatch.setattr(Path, "read_text", lambda path, **options: read(path, **options) + "#" * (path.name == file))
+    monkeypatch.setattr(predictors, "fit_blend", lambda *_: replace(blend.fit, mrrs=np.zeros(2)))
+    assert kgembed.blend(folder / "rules.ppr", folder / "first").fit.mrrs.any() != matters
 
 
 def test_without_valid_the_model_ranks_and_rules_explain(nations, blend):

@@ -237,10 +237,8 @@ def test_no_output_replaces_the_graph_or_the_rules(cli, name, words):
     assert Path(name).read_text() == "a\tr\tb\n"
 
 
-@pytest.mark.parametrize("most_open_queries", [0, 1000])
 @pytest.mark.parametrize("valid", [[], ["h r g"]])
-def test_rules_alone_complete_only_what_they_derive(valid, most_open_queries):
+def test_rules_alone_complete_only_what_they_derive(valid):
     graph = graph_of(["a r b", "b r a", "c r d", "d r c", "e r f", "g r h"], valid)
     alone = kgembed.blend(kgembed.mine(graph))
-    alone.most_open_queries = most_open_queries
     assert {fact[:3] for fact in alone.complete(hide="train")} == {("f", "r", "e"), ("h", "r", "g")}

@@ -9,7 +9,7 @@ import numpy as np
 from . import walks
 from .edges import Edges
 from .rule_set import ANYTHING, ITSELF, NOTHING, RuleSet, reversed_bodies
-from .walks import EVIDENCE_WIDTH, FROM_CONSTANT, LONG, STRENGTH, TO_CONSTANT, Scratch, Uses
+from .walks import EVIDENCE_WIDTH, FROM_CONSTANT, LONG, TO_CONSTANT, Scratch, Uses
 
 _NOBODY, _NO_RULES = np.empty(0, np.int32), np.empty((0, 0), np.int32)
 
@@ -36,11 +36,6 @@ class Applier:
     def evidence(self, anchor: int, relation: int) -> tuple[np.ndarray, np.ndarray]:
         """The candidates [n] that some rule derives, and their evidence [n, EVIDENCE_WIDTH], until the next call."""
         return self._fire(anchor, relation, _NOBODY, _NO_RULES)
-
-    def best_new_strength(self, anchor: int, relation: int) -> float:
-        """The highest strength of a candidate that train lacks."""
-        known = self.edges.targets_of(anchor, relation)
-        return self._fire(anchor, relation, known, _NO_RULES)[1][len(known) :, STRENGTH].max(initial=0)
 
     def groundings(self, anchor: int, relation: int, answers: np.ndarray, most: int) -> list[list[Grounding]]:
         """For each of these distinct answers, the most confident rules that derive it."""
