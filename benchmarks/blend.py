@@ -39,11 +39,12 @@ def main() -> None:
     for method in arguments.methods:
         start = time.process_time()
         blend = kgembed.blend(arguments.rules, *models, method=method)
+        mrrs = blend.fit.mrrs
         fitted = time.process_time()
         metrics = blend.evaluate(arguments.split)
         seconds = [f"{fitted - start:.0f}", f"{time.process_time() - fitted:.0f}"]
         ece = answer_reliability(blend, blend.graph.split(arguments.split))["ece"]
-        figures = [f"{each:.4f}" for each in (*blend.fit.mrrs, ece)]
+        figures = [f"{each:.4f}" for each in (*mrrs, ece)]
         print(row(f"{blend.describe()['model']}, {method}", metrics, *figures, *seconds), flush=True)
 
 

@@ -1,7 +1,6 @@
 """A blend's probabilities. Each part is fitted as a model's is, but not before it is needed, since that is slow."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -20,7 +19,9 @@ class LazyCalibration:
     def __init__(self, predictor: Predictor, stored: Cache, key: str) -> None:
         self._predictor, self._stored, self._key = predictor, stored, key
         self._part = cache(self._fitted)
-        self.answers = _Curves(self._part)
+
+    def curve(self, slot: int) -> Curve:
+        return self._part(SLOT_NAMES[slot])
 
     @property
     def triples(self) -> Regression | None:
@@ -32,25 +33,11 @@ class LazyCalibration:
 
     def _fitted(self, name: str) -> Any:
         predictor, count = self._predictor, len(self._predictor.graph.relations)
-        if found := self._stored.read(
-            name, self._key, lambda it: [read_part(name, json.loads(str(it["json"])), count)]
-        ):
+        # In a list, since a part that could not be fitted is None too
+        found = self._stored.read(name, self._key, lambda it: [read_part(name, json.loads(str(it["json"])), count)])
+        if found:
             return found[0]
         log.info("Fitting the probabilities of %s on valid", name.replace("_", " ").removesuffix("s") + "s")
         part = fit_part(name, predictor, predictor.facts.unlearned_valid, np.random.default_rng(0))
         self._stored.write(name, self._key, {"json": json.dumps(plain(part))})
         return part
-
-
-class _Curves(Mapping[str, Curve]):
-    def __init__(self, part: Callable[[str], Curve]) -> None:
-        self._part = part
-
-    def __getitem__(self, slot_name: str) -> Curve:
-        return self._part(slot_name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(SLOT_NAMES)
-
-    def __len__(self) -> int:
-        return len(SLOT_NAMES)

@@ -1,9 +1,7 @@
 """Mined rules as something that answers questions: on their own, or blended with models."""
 
-import inspect
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
-from pathlib import Path
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +10,6 @@ from ..data.graph import NamedTriple
 from ..data.known import KnownTriples, both_directions
 from ..data.vocabulary import UNKNOWN
 from ..errors import UsageError, choose
-from ..models.catalogue import model_class, model_names
 from ..prediction.calibration import Calibrated
 from ..prediction.candidates import SLOT_NAMES
 from ..prediction.names import check_count, check_text
@@ -31,6 +28,7 @@ if TYPE_CHECKING:
     from ..prediction.trained_model import TrainedModel
 
 VERSION = 3  # of all that a stored fit depends on in the code: the rules' evidence, the features and the network
+PROBES = 8
 _DIRECTIONS = {"object": (0,), "subject": (1,), "relation": (0, 1)}  # by what was asked for
 
 
@@ -130,7 +128,16 @@ class Blend(RulePredictor):
         self.models, self.method = models, method
         super().__init__(rules)
         self._sources, self._valid = Sources(self._ranker, models), self.facts.index(self.facts.unlearned_valid)
-        self.fit = Cache(rules.path).read("blend", self._key, Fit.from_arrays) or self._fitted()
+
+    @cached_property
+    def fit(self) -> Fit:
+        """Not before it is needed, so that a wrong question is refused at once."""
+        stored = Cache(self.rules.path)
+        if not (fit := stored.read("blend", self._key, Fit.from_arrays)):
+            log.info("Fitting the blend on valid")
+            fit = fit_blend(self._sources, self._valid, self.method)
+            stored.write("blend", self._key, fit.as_arrays())
+        return fit
 
     def describe(self) -> dict[str, Any]:
         base, whole = self.fit.mrrs.tolist()
@@ -144,27 +151,17 @@ class Blend(RulePredictor):
         return self.fit.weights[: len(terms)] @ np.stack(terms)
 
     def _distinct_scores(self, anchors: np.ndarray, relations: np.ndarray) -> list[np.ndarray]:
-        return self._sources.ask(self._scores, anchors, relations)
+        return self._sources.ask(partial(self._scores, self.fit), anchors, relations)
 
-    def _scores(self, queries: Queries) -> np.ndarray:
-        scores = queries.base_scores(self.fit.weights)
+    def _scores(self, fit: Fit, queries: Queries) -> np.ndarray:
+        scores = queries.base_scores(fit.weights)
         cells, features, *_ = self._sources.features.shortlist(queries, scores)
         anchors, in_valid = queries.anchors[cells[0]], queries.counts(queries.answers_in(self._valid))[cells[0]] > 0
-        scores[cells] += self.fit.additions(features, anchors, queries.relation, in_valid)
+        scores[cells] += fit.additions(features, anchors, queries.relation, in_valid)
         return scores
 
-    def _fitted(self) -> Fit:
-        log.info("Fitting the blend on valid")
-        fit = fit_blend(self._sources, self._valid, self.method)
-        Cache(self.rules.path).write("blend", self._key, fit.as_arrays())
-        return fit
-
     def _model_parts(self) -> list[Any]:
-        parts = (
-            [model.settings.as_dict(), _source_of(model), *(model.weights[name] for name in sorted(model.weights))]
-            for model in self.models
-        )
-        return [self.method, *(part for each in parts for part in each)]
+        return [self.method, *(part for model in self.models for part in _model_identity(model))]
 
 
 class ExplainedModel(RulePredictor):
@@ -187,12 +184,12 @@ class ExplainedModel(RulePredictor):
         return self.models[0].calibration
 
 
-def _source_of(model: "TrainedModel") -> list[str]:
-    """The code that its scores depend on: all of models/, less the files of the models that it does not build on."""
-    own = model_class(model.settings.model)
-    others = {name.lower() for name in model_names()} - {each.__name__.lower() for each in own.__mro__}
-    files = sorted(Path(inspect.getfile(own)).parent.glob("*.py"))
-    return [file.read_text(encoding="utf-8") for file in files if file.stem not in others]
+def _model_identity(model: "TrainedModel") -> list[Any]:
+    """Its settings and weights, and a few rough scores: those change when a researcher edits the model's code."""
+    triples = model.graph.sample("train", PROBES)
+    scores = model.answer_scores(triples[:, 0], triples[:, 1])[:, triples[:, 2]].diagonal(), model.score_ids(triples)
+    weights = (model.weights[name] for name in sorted(model.weights))
+    return [model.settings.as_dict(), *weights, np.array(scores, np.float16)]
 
 
 def _names_of(row: Any) -> NamedTriple:

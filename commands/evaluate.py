@@ -61,8 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     document: dict[str, Any]
     if is_one:
-        evaluator = Evaluator.of(triples, **options)  # it may refuse the call, and a blend can take long to open
-        document = evaluator(open_predictor(arguments, folders))
+        document = Evaluator.of(triples, **options)(open_predictor(arguments, folders))
         tables, notes = evaluation_tables(document), remarks(document)
     else:
         rows = compare(folders, triples, **options)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import UsageError
+from ..prediction.candidates import SLOT_NAMES
 from .blend_options import MODEL_HELP, add_blend_options, explanations
 from .data_options import add_reading_options, data_options
 from .parsing import Parser
@@ -29,7 +30,6 @@ EXAMPLES = """\
   main.py predict saved_models/ComplEx-UMLS virus '?' cell --top 3 --json
   main.py predict saved_models/ComplEx-UMLS --queries queries.tsv -o answers.tsv
   main.py predict saved_models/ComplEx-UMLS virus causes '?' --rules umls.ppr --explain"""
-SLOTS = ("subject", "relation", "object")
 
 
 def make_parser() -> Parser:
@@ -56,7 +56,7 @@ def run(arguments: argparse.Namespace) -> None:
     columns = ["rank", "subject", "relation", "object", *labels, "score", "probability", "known"]
 
     def records(query: Sequence[str], predictions: Sequence["Prediction"]) -> Iterable[Record]:
-        return as_records(predictions, explanations(arguments, model, predictions, SLOTS[query.index("?")]))
+        return as_records(predictions, explanations(arguments, model, predictions, SLOT_NAMES[query.index("?")]))
 
     if not arguments.queries:
         give_records(arguments, records(arguments.query, model.predict(*arguments.query, **options)), columns)
@@ -90,5 +90,5 @@ def _read_candidates(path: Path | None) -> list[str] | None:
 def _numbered(found: Iterable[tuple["Answers", list[Record]]]) -> Iterator[Record]:
     """A query without answers still gets a row."""
     for number, (answers, records) in enumerate(found, start=1):
-        for record in records or [dict(zip(SLOTS, answers.query, strict=True))]:
+        for record in records or [dict(zip(SLOT_NAMES, answers.query, strict=True))]:
             yield record | {"query": number, "unknown": answers.unknown}

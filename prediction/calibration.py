@@ -1,6 +1,5 @@
 """All that turns a model's scores into probabilities. It is fitted on valid, and never sees test."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -15,14 +14,12 @@ from .shares import fit_shares
 if TYPE_CHECKING:
     from .predictor import Predictor
 
-
 PARTS = (*SLOT_NAMES, "triples", "new_facts")
 
 
 class Calibrated(Protocol):
-    @property
-    def answers(self) -> Mapping[str, Curve]:
-        """For `predict`, by the name of the slot."""
+    def curve(self, slot: int) -> Curve:
+        """For `predict`."""
 
     @property
     def triples(self) -> Regression | None:
@@ -46,6 +43,9 @@ class Calibration:
             return None
         random = np.random.default_rng(0)
         return cls._of({name: fit_part(name, model, valid, random) for name in PARTS})
+
+    def curve(self, slot: int) -> Curve:
+        return self.answers[SLOT_NAMES[slot]]
 
     def for_relations(self, count: int) -> "Calibration":
         """For a graph that has grown to `count` relations. A new one is treated as the average of the old."""

@@ -8,6 +8,7 @@ import numpy as np
 from ..data.graph import Graph
 from ..errors import KgembedError, UsageError
 from ..progress import log, progress_bar
+from .best import Best
 from .candidates import RELATION, cells_where
 from .names import check_count, ids_of
 from .new_facts import FactCalibration
@@ -29,57 +30,37 @@ class NewFact(NamedTuple):
     known: str | None  # valid or test, if only train is hidden
 
 
-class _Best:
-    """The triples with the highest statistics so far. Those below `floor` need not be offered."""
-
-    def __init__(self, count: int, floor: float) -> None:
-        self.count, self.floor, self.size = count, floor, 0
-        self._parts = [(np.empty(0), np.empty(0, np.float32), np.empty((0, 3), np.int32))]
-
-    def offer(self, statistics: np.ndarray, scores: np.ndarray, triples: np.ndarray) -> None:
-        self._parts.append((statistics, scores, triples.astype(np.int32)))
-        self.size += len(statistics)
-        if self.size > 2 * self.count:
-            self.sorted()
-
-    def sorted(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        statistics, scores, triples = map(np.concatenate, zip(*self._parts, strict=True))
-        kept = np.argsort(-statistics, kind="stable")[: self.count]
-        self._parts, self.size = [(statistics[kept], scores[kept], triples[kept])], len(kept)
-        if self.size == self.count:
-            self.floor = statistics[kept[-1]]
-        return self._parts[0]
-
-
 def find_new_facts(
     model: "Predictor", threshold: float | None, top: int | None, relations: Sequence[str] | None, hide: str
 ) -> list[NewFact]:
     """Best first. Without a calibration, they are ordered by score."""
-    graph, calibration = model.graph, model.calibration.new_facts if model.calibration else None
-    top = DEFAULT_TOP if top is None and threshold is None else top
-    _check(threshold, top, hide, calibration)
+    graph, top = model.graph, DEFAULT_TOP if top is None and threshold is None else top
+    _check(threshold, top, hide)
     hidden = [*model.facts.hidden(hide)[1:], model.facts.others["false"]]
     wanted = graph.trained_relations if relations is None else np.unique(ids_of(graph, RELATION, relations))
+    calibration = model.calibration.new_facts if model.calibration else None  # after the checks: a blend may fit it now
+    if threshold is not None and not calibration:
+        raise KgembedError("this model has no probabilities to compare with a threshold: ask for the top N instead")
     share = _share_in_valid(graph, calibration) if calibration else 1
     floor = calibration.curve.inverse(threshold * share) if calibration and threshold else -np.inf
     if calibration and threshold and threshold > (most := min(calibration.curve.ceiling / share, MOST_PROBABLE)):
         log.warning("No triple can reach %g: the highest probability that this model gives is %.3g", threshold, most)
         return []
 
-    best = _Best(top or MOST_FACTS, floor)
+    best = Best(top or MOST_FACTS, np.empty(0, np.float32), np.empty((0, 3), np.int32))
     for sheet, log_masses, features in _open_sheets(model, wanted):
         slopes, shifts = np.ones(len(log_masses)), np.zeros(len(log_masses))
         if calibration:
             slopes, shifts = calibration.lines(log_masses, features, sheet.queries[:, RELATION])
         for known in hidden:
             sheet.hide(sheet.cells(known))
-        cutoffs = np.maximum((best.floor - shifts) / slopes, model.baseless_score).astype(np.float32)
+        cutoffs = np.maximum((max(best.floor, floor) - shifts) / slopes, model.baseless_score).astype(np.float32)
         rows, columns = cells_where(sheet.scores > cutoffs[:, None])
         scores = sheet.scores[rows, columns]
-        best.offer(slopes[rows] * scores + shifts[rows], scores, sheet.triples(rows, columns))
+        best.offer(slopes[rows] * scores + shifts[rows], scores, sheet.triples(rows, columns).astype(np.int32))
         if top is None and best.size >= MOST_FACTS:
             raise UsageError(f"more than {MOST_FACTS:,} triples pass {threshold:g}: raise it, or name fewer relations")
-    statistics, scores, triples = best.sorted()
+    statistics, scores, triples = best.kept()
     probabilities = [None] * len(scores)
     if calibration:
         probabilities = np.minimum(calibration.curve(statistics) / share, MOST_PROBABLE).tolist()
@@ -87,7 +68,7 @@ def find_new_facts(
     return [NewFact._make((*triple, *rest)) for triple, *rest in facts]
 
 
-def _check(threshold: float | None, top: int | None, hide: str, calibration: FactCalibration | None) -> None:
+def _check(threshold: float | None, top: int | None, hide: str) -> None:
     if top is not None:
         check_count("top", top)
         if top > MOST_FACTS:
@@ -96,8 +77,6 @@ def _check(threshold: float | None, top: int | None, hide: str, calibration: Fac
         raise UsageError(f"hide must be all or train, not {hide!r}: a training triple is never a new fact")
     if threshold is not None and not 0 < threshold <= 1:
         raise UsageError(f"the threshold is a probability, above 0 and at most 1, not {threshold:g}")
-    if threshold is not None and not calibration:
-        raise KgembedError("this model has no probabilities to compare with a threshold: ask for the top N instead")
 
 
 def _share_in_valid(graph: Graph, calibration: FactCalibration) -> float:

@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,9 +34,9 @@ def read_settings(folder: Path) -> Settings:
         raise KgembedError(f"{folder} has format {version}, from a newer kgembed: upgrade to open it")
     with reading(folder, DESCRIPTION):
         values = description["settings"]
-        strange = sorted(values.keys() - {each.name for each in fields(Settings)})
+        strange = [f"{name} = {value!r}" for name, value in values.items() if not _is_known(name, value)]
     if strange:
-        raise KgembedError(f"{folder} has the setting {strange[0]!r}, from a newer kgembed: upgrade to open it")
+        raise KgembedError(f"{folder} has the setting {strange[0]}, from a newer kgembed: upgrade to open it")
     with reading(folder, DESCRIPTION):
         settings = Settings(**values | check_options({name: values[name] for name in values if name in OPTIONS}))
         expect(None not in (settings.dim, settings.reciprocal, settings.filtered), "some settings are missing")
@@ -84,6 +85,16 @@ def read_calibration(folder: Path, graph: Graph) -> Calibration | None:
 def is_finite(array: np.ndarray) -> bool:
     """Without a temporary of the array's size: a NaN carries into both extremes."""
     return bool(np.isfinite([array.min(initial=0), array.max(initial=0)]).all())
+
+
+def _is_known(name: str, value: Any) -> bool:
+    """Whether this release has the setting and, if its value is a choice by name, that choice."""
+    if name in OPTIONS and OPTIONS[name].choices and isinstance(value, str):
+        try:
+            check_options({name: value})
+        except UsageError:
+            return False
+    return name in {each.name for each in fields(Settings)}
 
 
 def _shapes(settings: Settings, graph: Graph) -> dict[str, tuple[int, ...]]:

@@ -9,7 +9,7 @@ from ..data.graph import NamedTriple
 from ..data.known import KnownTriples
 from ..errors import UsageError
 from ..progress import progress_bar
-from .candidates import RELATION, SLOT_NAMES, Sheet, places, score_sheets, vocabulary_of
+from .candidates import RELATION, Sheet, places, score_sheets, vocabulary_of
 from .names import check_count, ids_of, unknown_slots, warn_of_strange_names
 from .shares import log_odds
 
@@ -80,7 +80,7 @@ def _predictions(
     scores, triples = sheet.scores[rows, columns], sheet.triples(rows, columns)
     probabilities = [None] * len(rows)
     if model.calibration:
-        probabilities = model.calibration.answers[SLOT_NAMES[sheet.slot]](log_odds(scores - log_masses[rows])).tolist()
+        probabilities = model.calibration.curve(sheet.slot)(log_odds(scores - log_masses[rows])).tolist()
     ranks = places(rows) + 1
     names, status = model.graph.decode(triples), model.facts.status(triples)
     for number, rank, triple, *rest in zip(

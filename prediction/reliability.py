@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..progress import progress_bar
-from .candidates import OBJECT, SLOT_NAMES, SUBJECT, distinct_queries, score_sheets
+from .candidates import OBJECT, SUBJECT, distinct_queries, score_sheets
 from .classification import balanced, corrupted, triple_probabilities
+from .roc import area_under_curve
 from .shares import log_odds
 
 if TYPE_CHECKING:
@@ -49,15 +50,14 @@ def classification_metrics(
     probabilities = triple_probabilities(model, both, model.score_ids(both))
     if probabilities is None:
         return None
-    of_true, of_false = probabilities[is_true], np.sort(probabilities[~is_true])
+    of_true, of_false = probabilities[is_true], probabilities[~is_true]
     recall, false_alarms = np.mean(of_true >= 0.5), np.mean(of_false >= 0.5)
-    beaten = (of_false.searchsorted(of_true, "left") + of_false.searchsorted(of_true, "right")) / 2
     metrics = {
         "accuracy": (recall + 1 - false_alarms) / 2,
         "precision": recall / (recall + false_alarms) if recall else 0,
         "recall": recall,
         "f1": 2 * recall / (1 + recall + false_alarms),
-        "auc": beaten.mean() / len(false),
+        "auc": area_under_curve(of_true, of_false),
         "brier": np.average((probabilities - is_true) ** 2, weights=weights),
     }
     counts = {"true": len(triples), "false": len(false), "negatives": negatives}
@@ -83,7 +83,7 @@ def answer_reliability(
         for sheet in (sheet for slot, queries in asked.items() for sheet in score_sheets(model, queries, slot)):
             sheet.hide(sheet.cells(model.facts.learned))
             rows, columns = sheet.best(top)
-            curve = model.calibration.answers[SLOT_NAMES[sheet.slot]]
+            curve = model.calibration.curve(sheet.slot)
             probabilities.append(curve(log_odds(sheet.scores[rows, columns] - sheet.log_masses()[rows])))
             is_true.append(true.contains(sheet.triples(rows, columns)))
             bar.update(len(sheet.numbers))

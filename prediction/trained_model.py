@@ -54,7 +54,7 @@ class TrainedModel(Predictor):
 
     def export(self, path: str | Path, format: str | None = None, *, relations: bool = False) -> None:
         """Write the vectors as "npz", "word2vec" or a "projector" folder: by default, as the path's suffix says."""
-        export_vectors(self, Path(path), format, relations)
+        export_vectors(self, Path(path).expanduser(), format, relations)
 
     def describe(self) -> dict[str, Any]:
         return {"model": self.settings.model, "dataset": self.graph.name, "epoch": self.epoch}
@@ -104,7 +104,7 @@ class TrainedModel(Predictor):
 
     def save(self, folder: str | Path) -> None:
         """Save in the model's own folder, or in a new or empty one, which then becomes its own."""
-        folder, own = Path(folder), self.folder
+        folder, own = Path(folder).expanduser(), self.folder
         if not (own and own.resolve() == folder.resolve()):
             if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
                 raise UsageError(f"{folder} is in use: name a new or empty folder")

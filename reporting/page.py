@@ -31,7 +31,7 @@ def write_report(model: TrainedModel, path: Path | None = None, split: str | Non
         if model.folder is None:
             raise UsageError("the model has no folder: say where the report goes")
         path = model.folder / "report.html"
-    check_output(path)
+    check_output(path := path.expanduser())
     held_out = next((name for name in ("test", "valid") if len(graph.split(name))), None)
     split = choose("split", split, SPLITS) if split else held_out
 

@@ -33,10 +33,9 @@ def validation_curves(validated: Records, kept_epoch: int) -> str:
 def reliability_plot(bins: Records) -> str:
     """Each bin's share of true triples against its mean probability, with its count."""
     axes = _axes("probability given", "share that is true")
-    filled = [each for each in bins if each["count"]]
     axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
-    axes.plot([each["probability"] for each in filled], [each["share"] for each in filled], marker="o")
-    for each in filled:
+    axes.plot([each["probability"] for each in bins], [each["share"] for each in bins], marker="o")
+    for each in bins:
         place = (each["probability"], each["share"])
         axes.annotate(f"{each['count']:,}", place, (0, 6), textcoords="offset points", ha="center", size=7)
     axes.set(xlim=(-0.05, 1.05), ylim=(-0.03, 1.08))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
+from ..prediction.roc import area_under_curve
 from .examples import Example
 from .terms import Goals
 
@@ -25,13 +26,13 @@ def measure(
         rankings.append([np.array([scores.get(each, _UNREACHED) for each in part]) for part in (example.right, wrong)])
     pooled = [np.concatenate(parts) for parts in zip(*rankings, strict=True)]
     rows = [_of_ranking(*ranking) for ranking in rankings]
-    areas = [area for ranking in rankings if (area := _auc(*ranking)) is not None]
+    areas = [area for ranking in rankings if (area := area_under_curve(*ranking)) is not None]
     return {
         "queries": len(examples),
         **{name: float(np.mean([row[name] for row in rows])) for name in PER_QUERY},
         "auc": float(np.mean(areas)) if areas else None,
         "pooled_map": _of_ranking(*pooled)["map"],
-        "pooled_auc": _auc(*pooled),
+        "pooled_auc": area_under_curve(*pooled),
     }
 
 
@@ -54,12 +55,3 @@ def _of_ranking(right: np.ndarray, wrong: np.ndarray) -> dict[str, float]:
         "hits@10": int((ranks <= 10).sum()) / len(right),
         "accuracy": (hits + len(wrong) - (called - hits)) / (len(right) + len(wrong)),
     }
-
-
-def _auc(right: np.ndarray, wrong: np.ndarray) -> float | None:
-    """The share of (right, wrong) pairs that are in order, with a tie as half."""
-    if not len(right) or not len(wrong):
-        return None
-    wrong = np.sort(wrong)
-    beaten = np.searchsorted(wrong, right, "left") + np.searchsorted(wrong, right, "right")
-    return float(beaten.mean()) / (2 * len(wrong))

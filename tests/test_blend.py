@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyoxigraph
 import pytest
-from conftest import random_graph
+from conftest import graph_of, random_graph
 from exact_rules import check_reason
 from handmade import calibrated, random_model, saved, table
 from test_docs_examples import blocks
@@ -16,8 +16,17 @@ from kgembed.blending import network, predictors
 from kgembed.blending.cases import Cases
 from kgembed.blending.features import rising_features
 from kgembed.blending.fitting import fold_of
+from kgembed.models.distmult import DistMult
 
 QUERY = ("usa", "embassy", "?")
+
+
+@pytest.fixture(scope="module")
+def nations(nations):
+    """A fifth of the relations, since the work goes by the relation."""
+    names = {"embassy", *nations.relations.names[::5]}
+    splits = (nations.decode(split) for split in (nations.train, nations.valid, nations.test))
+    return graph_of(*([triple for triple in split if triple[1] in names] for split in splits))
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +35,7 @@ def folder(tmp_path_factory, nations):
     folder = tmp_path_factory.mktemp("blend")
     calibrated(nations).save(folder / "first")
     random_model(nations, "ComplEx", reciprocal=False).save(folder / "second")
-    kgembed.mine(folder / "first", folder / "rules.ppr", max_length=2, max_rules=6000)
+    kgembed.mine(folder / "first", folder / "rules.ppr", max_length=2, max_rules=2000)
     return folder
 
 
@@ -53,7 +62,8 @@ def random_cases(random, sizes=(3, 5, 1, 4), features=4):
 
 
 def test_the_blend_beats_its_members_and_its_probabilities_hold(kinship):
-    model = kgembed.train("DistMult", kinship, dim=16, epochs=4)
+    graph = replace(kinship, valid=kinship.valid[:400], test=kinship.test[:400])
+    model = kgembed.train("DistMult", graph, dim=16, epochs=4)
     rules = kgembed.mine(model, max_length=2, constants=False)
     members = [model.metrics["test"]["mrr"], kgembed.blend(rules).evaluate()["mrr"]]
     result = kgembed.evaluate(kgembed.blend(rules, model), bootstrap=0)
@@ -64,9 +74,9 @@ def test_the_blend_beats_its_members_and_its_probabilities_hold(kinship):
 
 def test_no_fit_sees_test(nations, blend):
     """Test is swapped for as many other triples, since `complete` uses its size."""
-    others = np.random.default_rng(0).integers([14, 55, 14], size=(2000, 3)).astype(np.int32)
+    others = np.random.default_rng(0).integers([14, len(nations.relations), 14], size=(2000, 3)).astype(np.int32)
     graph = replace(nations, test=others[~nations.all_known.contains(others)][: len(nations.test)])
-    rules = kgembed.mine(graph, max_length=2, max_rules=6000)
+    rules = kgembed.mine(graph, max_length=2, max_rules=2000)
     again = kgembed.blend(rules, replace(blend.models[0], graph=graph))
     for name, array in blend.fit.as_arrays().items():
         np.testing.assert_array_equal(again.fit.as_arrays()[name], array)
@@ -91,7 +101,10 @@ def test_a_query_of_valid_is_ranked_by_the_network_that_has_not_seen_it(blend, m
 def test_more_evidence_never_lowers_a_score(blend):
     fit, random = blend.fit, np.random.default_rng(0)
     features = random.normal(size=(500, len(fit.scales))).astype(np.float32)
-    relations, base = random.integers(110, size=500), np.pad(fit.weights, (0, len(fit.scales) - len(fit.weights)))
+    relations, base = (
+        random.integers(2 * len(blend.graph.relations), size=500),
+        np.pad(fit.weights, (0, len(fit.scales) - len(fit.weights))),
+    )
     assert fit.networks[0]["output"].any()
     for column in rising_features(len(fit.weights), len(fit.scales)):
         raised = features + (np.arange(len(base)) == column)
@@ -109,7 +122,7 @@ def test_the_mean_network_adds_the_mean(blend):
 def test_a_query_scores_alike_alone_and_among_others(blend, monkeypatch):
     """Short shortlists leave some candidates out, and make the lists' lengths differ."""
     monkeypatch.setattr("kgembed.blending.features.SHORTLIST", 3)
-    anchors, relations = np.tile(np.arange(14), 3), np.repeat([int(blend.graph.valid[0, 1]), 20, 75], 14)
+    anchors, relations = np.tile(np.arange(14), 3), np.repeat([int(blend.graph.valid[0, 1]), 3, 15], 14)
     alone = [blend.answer_scores(anchors[[row]], relations[[row]])[0] for row in range(len(anchors))]
     np.testing.assert_allclose(blend.answer_scores(anchors, relations), alone, atol=1e-4)
 
@@ -204,15 +217,30 @@ def test_a_fit_is_kept_for_the_very_same_inputs(folder, blend, monkeypatch):
     model = kgembed.load_model(folder / "first")
     model.weights["entities"][0, 0] += 1
     with pytest.raises(pytest.fail.Exception):
-        kgembed.blend(folder / "rules.ppr", model)
+        kgembed.blend(folder / "rules.ppr", model).predict(*QUERY)
 
 
-@pytest.mark.parametrize(("file", "matters"), [("distmult.py", True), ("comparisons.py", True), ("conve.py", False)])
-def test_a_fit_goes_with_the_code_of_its_model(folder, blend, monkeypatch, file, matters):
-    read = Path.read_text
-    monkeypatch.setattr(Path, "read_text", lambda path, **options: read(path, **options) + "#" * (path.name == file))
-    monkeypatch.setattr(predictors, "fit_blend", lambda *_: replace(blend.fit, mrrs=np.zeros(2)))
-    assert kgembed.blend(folder / "rules.ppr", folder / "first").fit.mrrs.any() != matters
+def test_a_fit_is_made_anew_when_the_model_s_code_is_edited(folder, blend, monkeypatch):
+    assert blend.fit
+    query = DistMult.query
+    monkeypatch.setattr(DistMult, "query", lambda *given: 1.1 * query(*given))
+    monkeypatch.setattr(predictors, "fit_blend", lambda *_: pytest.fail("fitted again"))
+    with pytest.raises(pytest.fail.Exception):
+        kgembed.blend(folder / "rules.ppr", folder / "first").predict(*QUERY)
+
+
+def test_a_wrong_question_is_refused_before_any_fit(blend, monkeypatch):
+    monkeypatch.setattr(predictors, "fit_blend", lambda *_: pytest.fail("fitted"))
+    fresh = kgembed.blend(replace(blend.rules, path=None), blend.models[0])
+    for ask in (
+        lambda: fresh.complete(relations=["spouse"]),
+        lambda: fresh.complete(threshold=2),
+        lambda: fresh.predict("mars", "embassy"),
+        lambda: fresh.predict(*QUERY, candidates=["mars"]),
+        lambda: fresh.score("absent.tsv"),
+    ):
+        with pytest.raises(kgembed.KgembedError):
+            ask()
 
 
 def test_without_valid_the_model_ranks_and_rules_explain(nations, blend):
@@ -258,11 +286,12 @@ def test_wrong_calls(cli, folder):
         assert (outcome.status, message in outcome.err) == (status, True), (words, outcome.err)
 
 
-def test_rules_answer_takes_the_folder_that_the_rules_were_mined_from(cli, folder):
+def test_rules_answer_takes_the_folder_that_the_rules_were_mined_from(cli, folder, nations):
+    Path("train.tsv").write_text("".join("\t".join(triple) + "\n" for triple in nations.decode(nations.train)))
     Path("own.ppr").write_text("host(X,Y) :- embassy(Y,X).")
     of_model, of_data = (
         json.loads(cli("rules", "answer", "own.ppr", facts, "--query", "host(uk,X)", "--json").out)
-        for facts in (folder / "first", "nations")
+        for facts in (folder / "first", "train.tsv")
     )
     assert of_model == of_data
     assert of_model["solutions"][0]["answers"]

@@ -115,7 +115,9 @@ def test_the_text_holds_the_rules_exactly_whatever_the_names():
 
 def test_rules_depend_on_train_and_seed_alone(kinship):
     other = replace(kinship, valid=kinship.valid[:0], test=kinship.test[:5])
-    first, second = (kgembed.mine(graph, max_length=2, threads=n) for graph, n in ((kinship, 1), (other, 3)))
+    first, second = (
+        kgembed.mine(graph, max_length=2, max_rules=3000, threads=n) for graph, n in ((kinship, 1), (other, 3))
+    )
     assert list(first.lines()) == list(second.lines())
     assert kgembed.blend(first).evaluate("valid", sample=200)["mrr"] > 0.5
 

@@ -75,7 +75,8 @@ def test_a_missing_file_is_named(folder, name):
     ("name", "keys", "value", "message"),
     [
         ("model.json", ["format"], 99, "newer kgembed"),
-        ("model.json", ["settings", "novelty"], 1, "'novelty', from a newer kgembed: upgrade"),
+        ("model.json", ["settings", "novelty"], 1, "novelty = 1, from a newer kgembed: upgrade"),
+        ("model.json", ["settings", "optimizer"], "novel", "optimizer = 'novel', from a newer kgembed"),
         ("model.json", ["format"], "1", "not a format version"),
         ("model.json", ["settings", "model"], "os.system", "models/ has no file for it"),
         ("model.json", ["settings", "dim"], "six", "--dim must be a whole number"),

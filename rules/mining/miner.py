@@ -8,20 +8,19 @@ from typing import TypeVar
 
 import numpy as np
 
+from ...prediction.best import Best
 from ...progress import log, progress_bar
 from .constants import Conditions
 from .edges import Edges
 from .paths import Effort, longest_countable, mine_paths
-from .rule_set import RuleSet
+from .rule_set import NO_RULES, RuleSet
 from .settings import MiningSettings
 
 FIRST_LOOK = Effort(pairs=200, bodies=30, steps=5000)
 PAIRS, STEPS = 4000, 100_000
 ALL_BODIES, FEWEST_BODIES, MOST_BODIES = 30_000, 150, 600  # for all relations, and for each
-LENGTHS_BY_DEGREE = {
-    8: 5,
-    20: 4,
-}  # where entities have fewer triples on average, longer paths are needed and affordable
+# Where entities have fewer triples on average, longer paths are needed and affordable.
+LENGTHS_BY_DEGREE = {8: 5, 20: 4}
 
 _Result = TypeVar("_Result")
 
@@ -40,17 +39,17 @@ def mine_rules(edges: Edges, settings: MiningSettings) -> RuleSet:
     clock = _Clock(settings)
 
     paths = dict(clock.each(first_look, heads, "first look"))
-    best = _Best(settings.max_rules)
+    best = Best(settings.max_rules, *NO_RULES)
     if settings.constants:
         both_ways = [each for head in heads for each in (head, head + edges.relation_count)]
         for _, found in clock.each(partial(_mine_constants, Conditions(edges), clock), both_ways, "constants"):
             best.offer(*found)
     paths.update(clock.each(in_earnest, heads, "paths"))
     for rules in paths.values():
-        best.offer(rules, _path_worths(rules))
+        best.offer(_path_worths(rules), *rules)
     if clock.cut_short:
         log.warning("The %g seconds ran out before mining was done: more would find better rules", settings.seconds)
-    return best.kept()[0]
+    return RuleSet(*best.kept()[1:])
 
 
 class _Clock:
@@ -73,32 +72,11 @@ class _Clock:
                 pool.shutdown(cancel_futures=True)
 
 
-class _Best:
-    """The `count` rules of the highest worth so far."""
-
-    def __init__(self, count: int) -> None:
-        self._count, self._size = count, 0
-        self._rules: list[RuleSet] = []
-        self._worths = [np.empty(0)]
-
-    def offer(self, rules: RuleSet, worths: np.ndarray) -> None:
-        self._rules.append(rules)
-        self._worths.append(worths)
-        self._size += len(worths)
-        if self._size > 2 * self._count:
-            rules, worths = self.kept()
-            self._rules, self._worths, self._size = [rules], [worths], len(worths)
-
-    def kept(self) -> tuple[RuleSet, np.ndarray]:
-        worths = np.concatenate(self._worths)
-        chosen = np.argsort(-worths, kind="stable")[: self._count]
-        return RuleSet.join(self._rules).take(chosen), worths[chosen]
-
-
-def _mine_constants(conditions: Conditions, clock: _Clock, head: int) -> tuple[RuleSet, np.ndarray]:
-    best = _Best(clock.settings.max_rules)
-    for part in conditions.mine(head):
-        best.offer(*part)
+def _mine_constants(conditions: Conditions, clock: _Clock, head: int) -> tuple[np.ndarray, ...]:
+    """The best rules' worths, then their arrays."""
+    best = Best(clock.settings.max_rules, *NO_RULES)
+    for rules, worths in conditions.mine(head):
+        best.offer(worths, *rules)
         if not clock.has_time():
             break
     return best.kept()

@@ -8,7 +8,6 @@ With relation ids below 2R, so that any goal may be read backwards, a rule has o
 In the second, d may be ANYTHING, and c may be ITSELF, which stands for X.
 """
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -42,16 +41,15 @@ class RuleSet(NamedTuple):
         heads, constants, ends = (np.full(len(bodies), each, np.int32) for each in (heads, constants, ends))
         return cls(heads, bodies.astype(np.int32), constants, ends, np.asarray(confidences, np.float64))
 
-    @classmethod
-    def join(cls, parts: Iterable["RuleSet"]) -> "RuleSet":
-        return cls(*map(np.concatenate, zip(cls.of(0, np.empty((0, 1)), np.empty((0, 2))), *parts, strict=True)))
-
     @property
     def size(self) -> int:
         return len(self.heads)
 
     def take(self, chosen: np.ndarray) -> "RuleSet":
         return RuleSet(*(each[chosen] for each in self))
+
+
+NO_RULES = RuleSet.of(0, np.empty((0, 1)), np.empty((0, 2)))
 
 
 def confidence(right: np.ndarray, answers: np.ndarray) -> np.ndarray:
