@@ -25,11 +25,12 @@ SHARED_PRIOR, OWN_PRIOR = 1.0, 8.0  # precisions of Gaussian priors on the weigh
 
 def forward(weights: Arrays, features: np.ndarray, relations: np.ndarray | int) -> tuple[np.ndarray, ...]:
     """Features [n, F] -> the additions [n], and for the gradient the hidden units and their output weights."""
+    biases, outputs, slopes = (
+        (weights[name] + weights[f"own_{name}"]).take(relations, axis=0) for name in ("biases", "output", "slopes")
+    )
     units = features @ weights["hidden"]
-    units += weights["biases"] + weights["own_biases"][relations]
+    units += biases
     np.maximum(units, 0, out=units)
-    outputs = weights["output"] + weights["own_output"][relations]
-    slopes = weights["slopes"] + weights["own_slopes"][relations]
     dot: Any = np.matmul if isinstance(relations, int) else partial(np.einsum, "nf,nf->n")
     return dot(features, slopes) + dot(units, outputs), units, outputs
 
