@@ -1,24 +1,26 @@
 """Likely pairs that are not safe to fuse. The weights were fitted to graphs in which such look-alikes are rare."""
 
 import re
-from collections import defaultdict
 
 import numpy as np
 from rapidfuzz import fuzz
 
-from .naming import folded, is_literal
-from .settings import THRESHOLD
+from ..data.naming import is_literal
+from .naming import folded
+from .settings import FUSING_THRESHOLD, THRESHOLD
 from .sides import Side
+from .vectors import distinct_pairs, pair_keys
 
 DOUBTFUL = 0.85  # listed, but not fused by default
 UNLIKELY = 0.25
 FEW_PAIRS = 100  # too few to show how names go together in these graphs, and few enough to check by eye
+RARE = 0.2  # the share of pairs with unrelated names, below which names can be expected to agree
 
 _WORD = re.compile(r"\d+|[^\d\s]+")
 _NUMERAL = re.compile(r"\d+|[ivx]+")
 _DIGITS = re.compile(r"\d+")
-_DESCRIBED = object()  # what any two entities with descriptions have in common
 _ALIKE = 65  # of 100, as prix and prize are
+_RELATED = 50  # the same for whole names; strangers seldom reach it
 
 
 def confidence_limits(
@@ -29,18 +31,26 @@ def confidence_limits(
     limits = np.ones(len(pairs))
     likely = np.flatnonzero(probabilities > THRESHOLD)
     is_few = len(likely) < FEW_PAIRS
-    lone = _by_name_alone(sides, pairs[likely]) if is_few else set()
+    in_common = _things_in_common(sides, pairs[likely])
+    names = [(_names(left, i, texts[i]), _names(right, j, texts[len(left) + j])) for i, j in pairs[likely].tolist()]
+    is_lone = (in_common == 0) & (probabilities[likely] < 1)
+    if is_few or _hidden_namesakes(sides, texts, pairs[likely]) > (1 - FUSING_THRESHOLD) * is_lone.sum():
+        limits[likely[is_lone]] = DOUBTFUL
+
+    names = [(_names(left, i, texts[i]), _names(right, j, texts[len(left) + j])) for i, j in pairs[likely].tolist()]
+    is_unrelated = np.array([_are_unrelated(*each) for each in names], bool)
+    if is_unrelated.sum() < RARE * len(likely):  # or the graphs are in two languages
+        limits[likely[is_unrelated & (in_common <= 1)]] = DOUBTFUL
+
     schemes = {_scheme(left, i, right, j) for i, j in by_id.tolist()} - {None}
-    for place, (i, j) in zip(likely.tolist(), pairs[likely].tolist(), strict=True):
-        if probabilities[place] == 1:
+    for place, (i, j), (own, other) in zip(likely.tolist(), pairs[likely].tolist(), names, strict=True):
+        if (set(own) & set(other)) - {""}:
             continue
-        names = _names(left, i, texts[i]), _names(right, j, texts[len(left) + j])
-        are_unequal = not (set(names[0]) & set(names[1])) - {""}
-        if are_unequal and schemes and _scheme(left, i, right, j) in schemes:
+        if schemes and _scheme(left, i, right, j) in schemes:
             limits[place] = UNLIKELY
-        elif i in lone or (are_unequal and _are_siblings(names[0][0], names[1][0], by_word=is_few)):
+        elif _are_siblings(own[0], other[0], by_word=is_few):
             limits[place] = DOUBTFUL
-    return limits
+    return np.where(probabilities < 1, limits, 1)
 
 
 def _names(side: Side, entity: int, text: str) -> list[str]:
@@ -52,6 +62,12 @@ def _scheme(left: Side, i: int, right: Side, j: int) -> tuple[str, ...] | None:
     names = left.graph.entities[i], right.graph.entities[j]
     is_numbered = all(_DIGITS.search(name) and not is_literal(name) for name in names)
     return tuple(_DIGITS.sub("0", name) for name in names) if is_numbered else None
+
+
+def _are_unrelated(first: list[str], second: list[str]) -> bool:
+    """Whether both have names, and none is spelled at all like one of the other's."""
+    likeness = (fuzz.token_set_ratio(own, other) for own in first for other in second)
+    return any(first) and any(second) and not any(each >= _RELATED for each in likeness)
 
 
 def _are_siblings(first: str, second: str, by_word: bool) -> bool:
@@ -75,21 +91,32 @@ def _are_variants(first: str, second: str) -> bool:
     return first.startswith(second) or second.startswith(first) or fuzz.ratio(first, second) >= _ALIKE
 
 
-def _by_name_alone(sides: tuple[Side, Side], pairs: np.ndarray) -> set[int]:
-    """The left entities of the pairs with no neighbour or value in common, and no two descriptions to compare."""
-    held: list[dict[int, set]] = []
+def _hidden_namesakes(sides: tuple[Side, Side], texts: list[str], pairs: np.ndarray) -> float:
+    """About how many of the likely `pairs` are two things of one name.
+
+    It takes a matched neighbour to expose such a pair. So where a tenth of the entities are matched, each name that
+    both graphs have and that stayed unmatched stands for ten.
+    """
+    left, right = ([text.casefold() for text in own] for own in (texts[: len(sides[0])], texts[len(sides[0]) :]))
+    exposed = set(left).intersection(right) - {"", *(left[i] for i, j in pairs.tolist() if left[i] == right[j])}
+    return len(exposed) * min(map(len, sides)) / len(pairs)
+
+
+def _things_in_common(sides: tuple[Side, Side], pairs: np.ndarray) -> np.ndarray:
+    """For each pair, the matched neighbours and values that both have. Two descriptions to compare count as one."""
+    marks: dict[str | None, int] = {}  # values, numbered after the pairs. None stands for any description
+    held = []
     for side, ids in zip(sides, pairs.T, strict=True):
-        numbers = {entity: number for number, entity in enumerate(ids.tolist())}
-        by_name = {side.graph.entities[entity]: number for entity, number in numbers.items()}
-        ends = side.graph.train[:, ::2]
-        own: dict[int, set] = defaultdict(set)
-        for name in by_name.keys() & side.descriptions.keys():
-            own[by_name[name]].add(_DESCRIBED)
-        for s, o in ends[np.isin(ends, ids).all(axis=1) & (ends[:, 0] != ends[:, 1])].tolist():
-            own[numbers[s]].add(numbers[o])
-            own[numbers[o]].add(numbers[s])
-        for name, _, value in side.attributes:
-            if name in by_name:
-                own[by_name[name]].add(folded(value))
-        held.append(own)
-    return {entity for number, entity in enumerate(pairs[:, 0].tolist()) if not held[0][number] & held[1][number]}
+        numbers = np.full(len(side) + 1, -1)  # the last is that of an UNKNOWN name
+        numbers[ids] = np.arange(len(ids))
+        ends = numbers[side.graph.train[:, ::2]]
+        ends = ends[ends[:, 0] != ends[:, 1]]
+        texts: list[tuple[str, str | None]] = [(name, None) for name in side.descriptions]
+        if all(each.attributes for each in sides):
+            texts += [(name, folded(value)) for name, _, value in side.attributes]
+        owners = numbers[side.graph.entities.ids(name for name, _ in texts)]
+        values = np.array([marks.setdefault(text, len(pairs) + len(marks)) for _, text in texts], int)
+        rows = np.concatenate([ends, ends[:, ::-1], np.stack([owners, values], axis=1)])
+        held.append(distinct_pairs(rows[(rows >= 0).all(axis=1)]))
+    common = held[0][np.isin(pair_keys(held[0]), pair_keys(held[1]), assume_unique=True)]
+    return np.bincount(common[:, 0], minlength=len(pairs))

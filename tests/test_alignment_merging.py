@@ -100,6 +100,31 @@ def test_a_name_alone_does_not_fuse_in_tiny_graphs():
     assert named(alignment.merge(split=False)) == {*left, ("Paris_2", "son of", "Priam")}
 
 
+def test_one_common_neighbour_does_not_fuse_unrelated_names():
+    """Each graph knows another spouse of ten people."""
+    people = sorted({each[0] for each in TRIPLES if each[1] == "born in"})[:10]
+    spouses = [entities_of(world(60, seed))[seed::8][:10] for seed in (2, 3)]
+    sides = ([*TRIPLES, *zip(people, ["spouse"] * 10, own, strict=True)] for own in spouses)
+    assert found(kgembed.align(*sides, encoder=None), 0.9) == SAME
+
+
+@pytest.mark.parametrize("has_namesakes", [False, True])
+def test_a_name_alone_fuses_in_large_graphs_unless_they_show_namesakes(has_namesakes):
+    """Ten leaves have nothing but their names to go by. Ten people of one graph may be towns in the other."""
+    leaves, left_hubs, right_hubs = (entities_of(world(60, seed))[seed::8][:10] for seed in (1, 2, 3))
+    left, right = (
+        [*TRIPLES, *((leaf, relation, hub) for leaf in leaves for hub in hubs)]
+        for relation, hubs in (("near", left_hubs[:2]), ("sells", right_hubs[:3]))
+    )
+    if has_namesakes:
+        people, towns = ({each[end] for each in TRIPLES if each[1] == "born in"} for end in (0, 2))
+        swaps = dict(zip(sorted(people)[:10], sorted(towns), strict=False))
+        right = renamed(right, swaps | {town: f"Old {number}x" for number, town in enumerate(swaps.values())})
+    alignment = kgembed.align(left, right, encoder=None)
+    assert set(leaves) <= set(found(alignment))
+    assert set(leaves) & set(found(alignment, 0.9)) == (set() if has_namesakes else set(leaves))
+
+
 @pytest.mark.parametrize(
     ("left", "right", "others", "is_fused"),
     [
