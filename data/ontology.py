@@ -28,6 +28,14 @@ def is_axiom(statements: pl.DataFrame) -> pl.Series:
     return marked | statements.select(SUBJECT.is_in(parts) | OBJECT.is_in(parts)).to_series()
 
 
+def is_only_about_terms(statements: pl.DataFrame, are_axioms: pl.Series) -> bool:
+    """Whether there are statements besides the axioms, and all are about classes and properties declared here."""
+    is_term = OBJECT.is_in([*SCHEMA_TYPES, OWL + "Class"]) | OBJECT.str.ends_with("Property")
+    terms = statements.filter(are_axioms).filter((RELATION == TYPE) & is_term)["subject"]
+    subjects = statements["subject"].filter(~are_axioms)
+    return len(subjects) > 0 and subjects.is_in(terms.implode()).all()
+
+
 def _in_schema_namespace(names: pl.Expr) -> pl.Expr:
     return names.str.starts_with(OWL) | names.str.starts_with(SWRL)
 

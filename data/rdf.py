@@ -13,7 +13,7 @@ import polars as pl
 from ..errors import KgembedError
 from ..progress import log
 from .graph import NamedTriple
-from .ontology import is_axiom
+from .ontology import is_axiom, is_only_about_terms
 from .rdf_output import check_base
 from .rdf_parsing import read_statements, syntax_of
 from .rdf_terms import COLUMNS, DEFAULT_BASE, OBJECT, OWL, RDF, RDFS, RELATION, SKOS, SUBJECT, is_blank, is_literal
@@ -78,8 +78,10 @@ def read_rdf(
     axiom = pl.col("axiom")
     is_data = pl.lit(True) if schema_as_facts else ~axiom
     is_fact = is_data if literals else is_data & ~is_literal(OBJECT)
+    if len(paths) > 1 and not (schema_as_facts or shared_blank_nodes):
+        is_fact &= ~pl.col("file").is_in(_ontology_files(statements, paths))
     facts = statements.filter(is_fact)
-    dropped = statements.filter(is_data & ~is_fact).select(COLUMNS).unique(maintain_order=True)
+    dropped = statements.filter(is_data & ~is_fact & is_literal(OBJECT)).select(COLUMNS).unique(maintain_order=True)
     ontology = statements.filter(axiom).select(COLUMNS).unique(maintain_order=True).rows()
     if facts.is_empty():
         raise KgembedError(f"{source}: {_why_no_facts(len(dropped), len(ontology))}")
@@ -118,6 +120,17 @@ def _read_documents(
         table = read_statements(path, base or own_base, syntax)
         tables.append(table.with_columns(file=pl.lit(number, pl.UInt32)))
     return pl.concat(_with_stable_blank_nodes([pl.concat(tables)] if shared else tables))
+
+
+def _ontology_files(statements: pl.DataFrame, paths: Sequence[Path]) -> list[int]:
+    """Beside a file of facts, an ontology's remarks on its terms, such as where each was defined, are no facts."""
+    files = {number: own for (number,), own in statements.partition_by("file", as_dict=True).items()}
+    found = [number for number, own in files.items() if is_only_about_terms(own.drop("axiom"), own["axiom"])]
+    if len(found) == len(files):
+        return []
+    for number in found:
+        log.info("%s speaks only of its classes and properties: it gives axioms and labels, no facts", paths[number])
+    return found
 
 
 def _with_stable_blank_nodes(documents: Sequence[pl.DataFrame]) -> Iterator[pl.DataFrame]:

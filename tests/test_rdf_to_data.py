@@ -44,6 +44,17 @@ def test_several_files_become_a_folder(convert):
     assert len(folder.ontology) == 5
 
 
+@pytest.mark.parametrize(("more", "added"), [("", 0), (":deer0 :browses :fern .", 2)])
+def test_an_ontologys_remarks_on_its_terms_are_no_facts(convert, more, added):
+    remarks = f':Deer a <{OWL}Class> ; rdfs:label "deer" ; rdfs:isDefinedBy :wiki . {more}'
+    Path("schema.ttl").write_text(SCHEMA + remarks)
+    outcome = convert("forest.ttl", "schema.ttl", "-o", "graph", "--no-split", "--json")
+    assert json.loads(outcome.out)["train"] == 40 + added
+    assert ("speaks only of its classes" in outcome.err) == (not added)
+    assert '"deer"' in Path("graph/literal.txt").read_text()
+    assert convert("schema.ttl", "--no-split").status == 0
+
+
 def test_the_folder_trains_with_its_ontology(convert, cli):
     convert("forest.ttl", "schema.ttl", "-o", "graph")
     outcome = cli("ComplEx", "graph", "run", "semantic", "-t", 1)
