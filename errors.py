@@ -43,5 +43,10 @@ def choose(kind: str, name: str, choices: Iterable[str]) -> str:
     raise UsageError(f"unknown {kind} {name!r}; did you mean {by_key[nearest]}? (choices: {listing})")
 
 
+def flag(name: str) -> str:
+    """A Python call's option as the command line spells it, which is how errors name it."""
+    return "--" + name.replace("_", "-")
+
+
 def _spelling_key(name: str) -> str:
     return name.casefold().replace("-", "").replace("_", "")

@@ -10,7 +10,7 @@ from typing import Any
 
 try:
     from kgembed.commands.data_options import add_rdf_options, add_split_options, data_options
-    from kgembed.commands.parsing import Parser
+    from kgembed.commands.parsing import Parser, program
     from kgembed.commands.printing import print_json
     from kgembed.data.folders import check_free, write_folder
     from kgembed.data.graph import Graph
@@ -69,7 +69,7 @@ def _run(arguments: argparse.Namespace) -> None:
         print_json({"folder": folder} | graph.counts())
     else:
         print(f"{folder}: {graph.summary()}")
-    log.info("To train on it: python3 main.py ComplEx %s", shlex.quote(str(folder)))
+    log.info("To train on it: %s ComplEx %s", program(), shlex.quote(str(folder)))
 
 
 if __name__ == "__main__":

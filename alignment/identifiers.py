@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..data.naming import is_literal, readable
 from ..progress import log
-from .naming import code_family, folded, is_global, is_literal, readable
+from .naming import code_family, folded, is_global
 from .sides import Side
 from .vectors import distinct_pairs, pair_keys
 from .wording import Texts

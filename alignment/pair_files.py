@@ -1,7 +1,9 @@
 """Users' lists of pairs: those that are known, and the reference."""
 
+import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -14,6 +16,7 @@ from ..data.loading import is_rdf_file
 from ..data.rdf import read_rdf
 from ..data.rdf_terms import OWL, SKOS
 from ..data.tables import read_table
+from ..data.text import read_text
 from ..data.vocabulary import UNKNOWN
 from ..errors import KgembedError
 from ..progress import log
@@ -52,8 +55,10 @@ def read_reference(source: Any, left: Graph, right: Graph, known: np.ndarray, **
 def _read(source: Any, left: Graph, right: Graph, options: Mapping[str, Any]) -> tuple[list[str], np.ndarray]:
     is_file = isinstance(source, str | os.PathLike)
     name = os.fspath(source) if is_file else "the pairs"
+    if is_file and (records := _json_pairs(Path(source).expanduser())):
+        source, is_file, options = records, False, {}
     if is_rdf_file(source):
-        pairs = _same_as_pairs(Path(source), left, right)
+        pairs = _same_as_pairs(Path(source).expanduser(), left, right)
         places = [name] * len(pairs)
     else:
         source = Path(source).expanduser() if is_file else source.items() if isinstance(source, Mapping) else source
@@ -75,6 +80,14 @@ def _read(source: Any, left: Graph, right: Graph, options: Mapping[str, Any]) ->
             raise KgembedError(f"{cause}, and no other pair is in the graphs either")
         log.warning("%s; %s of %s pairs have such a name", cause, f"{is_unknown.sum():,}", f"{len(pairs):,}")
     return places, ids
+
+
+def _json_pairs(path: Path) -> list[tuple[str, str]]:
+    """Those of a .json file as `write_pairs` makes it. Any other is JSON-LD, whose reader says what is wrong."""
+    with suppress(ValueError, KeyError, TypeError, RecursionError):
+        if path.suffix.lower() == ".json":
+            return [(each["left"], each["right"]) for each in json.loads(read_text(path))]
+    return []
 
 
 def _ids(pairs: list, left: Graph, right: Graph) -> np.ndarray:

@@ -4,7 +4,8 @@ import numpy as np
 
 from ..data.graph import Graph
 from ..data.known import both_directions, expand_ranges
-from .naming import code_family, folded, is_global, readable
+from ..data.naming import readable
+from .naming import code_family, folded, is_global
 from .vectors import distinct_pairs, pair_keys, runners_up
 
 MIN_COMMON = 3  # triples

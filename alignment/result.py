@@ -8,16 +8,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.files import check_output
+from ..data.files import check_output, write_json
 from ..data.graph import Graph
+from ..data.naming import is_literal
 from ..data.output import write_table
-from ..data.rdf_output import check_base, write_rdf
+from ..data.rdf import is_rdf
+from ..data.rdf_output import OUTPUT_SUFFIXES, check_base, write_rdf
 from ..data.rdf_terms import OWL
 from ..data.vocabulary import UNKNOWN
+from ..errors import UsageError
 from ..progress import log
 from .evaluation import Ranking, evaluate_pairs, evaluate_ranks
 from .merging import Merger, check_merge_folder
-from .naming import as_iri, is_literal
+from .naming import as_iri
 from .pair_files import read_reference
 from .settings import FUSING_THRESHOLD, LEFT_BASE, RIGHT_BASE, THRESHOLD, check_threshold
 from .vectors import runners_up
@@ -64,9 +67,13 @@ class Alignment:
         return {"links": len(whole), "ranks": metrics, "pairs": {"threshold": threshold} | evaluate_pairs(pairs, links)}
 
     def write_pairs(self, path: str | os.PathLike, threshold: float = THRESHOLD) -> None:
-        """TSV, or CSV if the name says so."""
+        """TSV, or CSV or JSON if the name says so."""
         check_output(path := Path(path).expanduser(), self.inputs)
-        write_table(path, Pair._fields, self.pairs(threshold))
+        check_pairs_suffix(path)
+        if path.suffix.lower() == ".json":
+            write_json(path, [pair._asdict() for pair in self.pairs(threshold)], indent=None)
+        else:
+            write_table(path, Pair._fields, self.pairs(threshold))
 
     def write_same_as(
         self,
@@ -77,6 +84,7 @@ class Alignment:
     ) -> int:
         """N-Triples, or Turtle if the name says so. A name that is no IRI goes under its base. Returns the count."""
         check_output(path := Path(path).expanduser(), self.inputs)
+        check_links_suffix(path)
         check_base(left_base)
         check_base(right_base)
         pairs = self.pairs(threshold)
@@ -118,3 +126,13 @@ class Alignment:
         for owners in self.candidates[places].T:
             is_best &= confidences > 1.02 * runners_up(owners, confidences)
         return places[is_best][np.argsort(-confidences[is_best], kind="stable")]
+
+
+def check_pairs_suffix(path: Path) -> None:
+    if is_rdf(path) and path.suffix.lower() != ".json":
+        raise UsageError(f"cannot write {path}: the pairs are a .tsv, .csv or .json file; for RDF, give --same-as")
+
+
+def check_links_suffix(path: Path) -> None:
+    if path.suffix.lower() not in ("", *OUTPUT_SUFFIXES):
+        raise UsageError(f"--same-as writes {' or '.join(OUTPUT_SUFFIXES)}, not {path.suffix}")

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from ..data.files import check_writable
-from ..errors import UsageError, choose
-from ..training.settings import NOT_NEGATIVE, POSITIVE, SHARE, Bound, flag
+from ..errors import UsageError, choose, flag
+from ..training.settings import NOT_NEGATIVE, POSITIVE, SHARE, Bound
 
 METHODS = ("propagation", "iclea")
 THRESHOLD = 0.5  # a listed pair is more likely right than wrong

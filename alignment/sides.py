@@ -9,17 +9,17 @@ from typing import Any
 
 from ..data.folders import find_file
 from ..data.graph import SPLITS, Graph, NamedTriple
-from ..data.layout import Column
+from ..data.labels import LabelRow, first_labels, read_label_rows
 from ..data.loading import graph_from_rdf, is_rdf_file
+from ..data.naming import readable
 from ..data.rdf import LABEL_RELATIONS, read_rdf
 from ..data.rdf_terms import RDFS, SKOS
-from ..data.sources import RDF_OPTIONS, TABLE_OPTIONS, load_graph
+from ..data.sources import RDF_OPTIONS, TABLE_OPTIONS, load_graph, options_among
 from ..data.tables import read_table
 from ..data.text import plain_name
 from ..data.vocabulary import UNKNOWN, normalise
 from ..errors import KgembedError, UsageError
 from ..progress import log
-from .naming import readable
 
 _SCHEMA = ("https://schema.org/", "http://schema.org/")
 ALIAS_RELATIONS = {*LABEL_RELATIONS, SKOS + "altLabel", *(each + "alternateName" for each in _SCHEMA)}
@@ -29,11 +29,6 @@ DESCRIPTION_RELATIONS = {
     "http://dbpedia.org/ontology/abstract",
     *(each + "description" for each in (*_SCHEMA, "http://purl.org/dc/terms/", "http://purl.org/dc/elements/1.1/")),
 }
-
-_ID = Column("id", ("entity", "iri", "uri", "qid", "item", "key", "code"), ("name",))
-_LABEL = Column("label", ("title", "displayname", "itemlabel"), ("name", "text"))
-_DESCRIPTION = Column("description", ("comment", "abstract", "definition", "summary", "itemdescription"))
-_ALIASES = Column("aliases", ("alias", "altlabel", "altlabels", "itemaltlabel", "synonyms"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +77,7 @@ def load_side(source: Any, labels: Any = None, labels_encoding: str | None = Non
     if labels is None:
         return side
     rows = _label_rows(labels) if isinstance(labels, Mapping) else _read_labels(labels, labels_encoding)
-    _check_labelled(side.graph, [row[0] for row in rows], labels if isinstance(labels, str | Path) else "the labels")
+    _check_labelled(side.graph, [row.id for row in rows], labels if isinstance(labels, str | Path) else "the labels")
     return _with_labels(side, rows)
 
 
@@ -92,7 +87,7 @@ def options_for(source: Any, options: Mapping[str, Any]) -> dict[str, Any]:
         return {}
     if isinstance(source, str | os.PathLike):
         source = find_file(Path(source).expanduser(), "train") or source
-    return {name: options[name] for name in (RDF_OPTIONS if is_rdf_file(source) else TABLE_OPTIONS) if name in options}
+    return options_among(options, RDF_OPTIONS if is_rdf_file(source) else TABLE_OPTIONS)
 
 
 def _folder_literals(folder: Path, options: Mapping[str, Any]) -> list[NamedTriple]:
@@ -102,8 +97,7 @@ def _folder_literals(folder: Path, options: Mapping[str, Any]) -> list[NamedTrip
     files = [file for split in SPLITS if (file := find_file(folder, split)) and is_rdf_file(file)]
     if not files:
         return []
-    rdf_options = {name: value for name, value in options.items() if name in RDF_OPTIONS}
-    return read_rdf(files, shared_blank_nodes=True, **rdf_options).literals.rows()
+    return read_rdf(files, shared_blank_nodes=True, **options_among(options, RDF_OPTIONS)).literals.rows()
 
 
 def _with_literals(graph: Graph, literals: list[NamedTriple]) -> Side:
@@ -119,16 +113,15 @@ def _with_literals(graph: Graph, literals: list[NamedTriple]) -> Side:
     return side
 
 
-def _read_labels(table: Any, encoding: str | None) -> list[tuple[str, ...]]:
-    options = {"encoding": encoding} if isinstance(table, str | os.PathLike) else {}
-    return [row for _, row in read_table(table, [_ID], [_LABEL, _DESCRIPTION, _ALIASES], **options)]
+def _read_labels(table: Any, encoding: str | None) -> list[LabelRow]:
+    return read_label_rows(table, encoding=encoding if isinstance(table, str | os.PathLike) else None)
 
 
-def _label_rows(labels: Mapping[Any, Any]) -> list[tuple[str, ...]]:
+def _label_rows(labels: Mapping[Any, Any]) -> list[LabelRow]:
     for name, label in labels.items():
         if not isinstance(label, str):
             raise UsageError(f"the label of {name!r} must be text, not {label!r}")
-    return [(normalise(str(name)), label, "", "") for name, label in labels.items()]
+    return [LabelRow(normalise(str(name)), label) for name, label in labels.items()]
 
 
 def _check_labelled(graph: Graph, names: list[str], place: Any) -> None:
@@ -140,15 +133,12 @@ def _check_labelled(graph: Graph, names: list[str], place: Any) -> None:
         log.info("%s: %s of its ids are not in %s", place, f"{(~is_known).sum():,}", graph.name)
 
 
-def _with_labels(side: Side, rows: list[tuple[str, ...]]) -> Side:
+def _with_labels(side: Side, rows: list[LabelRow]) -> Side:
     """Further rows for an id give aliases."""
-    labels: dict[str, str] = {}
     descriptions, aliases = dict(side.descriptions), {name: list(each) for name, each in side.aliases.items()}
     for name, label, description, others in rows:
-        if label:
-            labels.setdefault(name, label)
         if description:
             descriptions[name] = description
         aliases.setdefault(name, []).extend(filter(None, [label, *others.split("|")]))
-    graph = replace(side.graph, labels=side.graph.labels | labels)
+    graph = replace(side.graph, labels=side.graph.labels | first_labels(rows))
     return replace(side, graph=graph, descriptions=descriptions, aliases=aliases)

@@ -13,8 +13,8 @@ import numpy as np
 
 from ..data.folders import find_file, read_folder
 from ..data.loading import Parts
-from ..data.sources import RDF_OPTIONS, TABLE_OPTIONS
-from ..errors import UsageError
+from ..data.sources import RDF_OPTIONS, TABLE_OPTIONS, options_among
+from ..errors import UsageError, flag
 from ..progress import log
 from .dbp15k import is_dbp15k, read_dbp15k
 from .doubts import confidence_limits
@@ -24,7 +24,7 @@ from .identifiers import certain_pairs, comparable_texts
 from .pair_files import read_known, read_reference
 from .propagation import Propagation
 from .result import Alignment
-from .settings import ICLEA_OPTIONS, IcleaRun, flag, plan_run
+from .settings import ICLEA_OPTIONS, IcleaRun, plan_run
 from .sides import Side, load_side, options_for
 
 READING_OPTIONS = (*TABLE_OPTIONS, *RDF_OPTIONS)
@@ -79,9 +79,11 @@ def align_graphs(left: Any, right: Any = None, method: str | None = None, **opti
     for name in options:
         if name not in (names := (*TASK_OPTIONS, *ENCODER_OPTIONS, *ICLEA_OPTIONS)):
             raise UsageError(f"unknown option {name!r}; did you mean {get_close_matches(name, names, 1, 0)[0]}?")
-    run = plan_run(method, **_among(options, ICLEA_OPTIONS))
-    task = load_task(left, right, **_among(options, TASK_OPTIONS))
-    return task.solve(None if run and run.from_checkpoint else find_encoder(**_among(options, ENCODER_OPTIONS)), run)
+    run = plan_run(method, **options_among(options, ICLEA_OPTIONS))
+    task = load_task(left, right, **options_among(options, TASK_OPTIONS))
+    return task.solve(
+        None if run and run.from_checkpoint else find_encoder(**options_among(options, ENCODER_OPTIONS)), run
+    )
 
 
 def find_encoder(
@@ -145,13 +147,13 @@ def input_files(source: str | os.PathLike) -> list[Path]:
 
 def pair_options(source: Any, options: Mapping[str, Any]) -> dict[str, Any]:
     """Of the options for reading the graphs, only the encoding fits a file of pairs."""
-    return _among(options, ("encoding",)) if isinstance(source, str | os.PathLike) else {}
+    return options_among(options, ("encoding",)) if isinstance(source, str | os.PathLike) else {}
 
 
 def _load_sides(sources: Mapping[str, Any], options: Mapping[str, Any]) -> list[Side]:
     shared = {word: options_for(source, options) for word, source in sources.items()}
     has_labels = "left_labels" in options or "right_labels" in options
-    for name in _among(options, READING_OPTIONS):
+    for name in options_among(options, READING_OPTIONS):
         if not any(name in each for each in shared.values()) and not (name == "encoding" and has_labels):
             raise UsageError(f"{flag(name)} applies to neither graph")
     sides = []
@@ -166,7 +168,3 @@ def _load_sides(sources: Mapping[str, Any], options: Mapping[str, Any]) -> list[
 
 def _by_split(source: Any, links: Mapping[str, Any]) -> Any:
     return links.get(source, source) if isinstance(source, str) else source
-
-
-def _among(options: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    return {name: options[name] for name in names if name in options}

@@ -9,10 +9,10 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from kgembed.alignment.naming import readable
 from kgembed.alignment.sides import Side
 from kgembed.data.building import build_graph
 from kgembed.data.graph import Graph
+from kgembed.data.naming import readable
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,20 @@
 
 import argparse
 import shlex
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..alignment.settings import FUSING_THRESHOLD, LEFT_BASE, METHODS, RIGHT_BASE, THRESHOLD, check_threshold
 from ..data.files import check_output
-from ..data.output import write_tsv
 from ..data.sources import SPLIT_OPTIONS
 from ..errors import UsageError
 from ..evaluation.layout import Table
 from ..progress import log
 from .align_options import add_iclea_options, planned_runs
 from .data_options import add_rdf_options, add_reading_options, add_split_options, data_options
-from .parsing import Parser
+from .parsing import Parser, program
 from .printing import print_json
+from .results import give_table
 
 if TYPE_CHECKING:
     from ..alignment.result import Alignment
@@ -40,7 +39,7 @@ def make_parser() -> Parser:
     parser.add_json_option()
 
     add = parser.add_argument_group("output").add_argument
-    add("-o", "--output", type=Path, metavar="FILE", help="the pairs, as TSV or CSV (default: standard output)")
+    add("-o", "--output", type=Path, metavar="FILE", help="the pairs, as TSV, .csv or .json (default: standard output)")
     add("--threshold", type=float, default=THRESHOLD, metavar="X", help="for the pairs (default: %(default)s)")
     add("--same-as", type=Path, metavar="FILE", help="owl:sameAs links, as .nt or .ttl")
     add("--merge", type=Path, metavar="DIR", help="one data set, ready to train on")
@@ -129,8 +128,9 @@ def _task_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _check_outputs(arguments: argparse.Namespace, splitting: dict[str, Any]) -> None:
     from ..alignment.merging import check_merge_folder
+    from ..alignment.result import check_links_suffix, check_pairs_suffix
     from ..alignment.task import input_files
-    from ..data.rdf_output import OUTPUT_SUFFIXES, check_base
+    from ..data.rdf_output import check_base
 
     check_threshold(arguments.threshold)
     check_threshold(arguments.fuse_threshold)
@@ -138,10 +138,10 @@ def _check_outputs(arguments: argparse.Namespace, splitting: dict[str, Any]) -> 
     check_base(arguments.right_base)
     names = ("left", "right", "known", "reference", "left_labels", "right_labels", "from_checkpoint")
     taken = [file for name in names if getattr(arguments, name) for file in input_files(getattr(arguments, name))]
-    if arguments.output and arguments.output.suffix.lower() in OUTPUT_SUFFIXES:
-        raise UsageError(f"-o writes a table; for RDF, give --same-as {arguments.output}")
-    if arguments.same_as and arguments.same_as.suffix.lower() not in ("", *OUTPUT_SUFFIXES):
-        raise UsageError(f"--same-as writes {' or '.join(OUTPUT_SUFFIXES)}, not {arguments.same_as.suffix}")
+    if arguments.output:
+        check_pairs_suffix(arguments.output)
+    if arguments.same_as:
+        check_links_suffix(arguments.same_as)
     for path in (each.expanduser() for each in (arguments.output, arguments.same_as) if each):
         check_output(path, taken)
         taken.append(path)
@@ -161,7 +161,7 @@ def _write(alignment: "Alignment", arguments: argparse.Namespace, splitting: dic
     elif arguments.json and not has_scores:
         report["pairs"] = [pair._asdict() for pair in pairs]
     elif not (has_scores or arguments.same_as or arguments.merge):
-        write_tsv(sys.stdout, ("left", "right", "confidence"), pairs)
+        give_table(None, ("left", "right", "confidence"), pairs)
     if arguments.same_as:
         bases = arguments.left_base, arguments.right_base
         report["same_as"] = alignment.write_same_as(arguments.same_as, arguments.fuse_threshold, *bases)
@@ -169,7 +169,7 @@ def _write(alignment: "Alignment", arguments: argparse.Namespace, splitting: dic
     if arguments.merge:
         graph = alignment.merge(arguments.merge, arguments.fuse_threshold, arguments.overwrite, **splitting)
         report["merged"] = graph.counts()
-        log.info("To train on the merged graph: python3 main.py ComplEx %s", shlex.quote(str(arguments.merge)))
+        log.info("To train on the merged graph: %s ComplEx %s", program(), shlex.quote(str(arguments.merge)))
     left_out = len(pairs) - len(alignment.pairs(arguments.fuse_threshold))
     if (arguments.same_as or arguments.merge) and left_out > 0:
         log.info(

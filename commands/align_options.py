@@ -5,7 +5,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from ..alignment.settings import ICLEA_OPTIONS, PRESETS, IcleaRun, IcleaSettings, flag, plan_run
+from ..alignment.settings import ICLEA_OPTIONS, PRESETS, IcleaRun, IcleaSettings, plan_run
+from ..errors import flag
 
 
 def add_iclea_options(parser: argparse.ArgumentParser) -> None:

@@ -22,7 +22,7 @@ from ..extraction.triples import ExtractedTriple
 from ..progress import log
 from .data_options import add_reading_options, data_options
 from .extraction_options import add_method_options, method_options
-from .parsing import Parser
+from .parsing import Parser, program
 from .printing import open_output
 
 EXAMPLES = """\
@@ -64,7 +64,7 @@ def make_parser() -> Parser:
 
 def run(arguments: argparse.Namespace) -> None:
     if not arguments.texts and sys.stdin.isatty():
-        raise UsageError("name a text file or a folder, or - for standard input (see main.py extract -h)")
+        raise UsageError(f"name a text file or a folder, or - for standard input (see {program()} extract -h)")
     format = arguments.format or format_of(arguments.output)
     texts = TextFiles(arguments.texts or ["-"], data_options(arguments).get("encoding"))
     if arguments.base and format not in RDF_FORMATS:
@@ -119,7 +119,7 @@ def _link_options(arguments: argparse.Namespace) -> dict[str, Any]:
     if arguments.link_graph:
         from ..data.loading import is_rdf_file
 
-        graph = load_dataset(arguments.link_graph, **({} if is_rdf_file(Path(arguments.link_graph)) else reading))
+        graph = load_dataset(arguments.link_graph, split=False, **{} if is_rdf_file(arguments.link_graph) else reading)
     tables = {"link_entity": arguments.link_entity, "link_relation": arguments.link_relation}
     labels = {name: read_labels(table, **reading) if table else graph for name, table in tables.items()}
     return labels | {"linked_only": arguments.linked_only}

@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from ..errors import flag
 from .parsing import Parser
 
 _SWITCH = {"action": argparse.BooleanOptionalAction}
@@ -22,7 +23,7 @@ _OPTIONS: dict[str, tuple[dict[str, Any], str]] = {
 
 def add_method_options(parser: Parser) -> None:
     for name, (kind, text) in _OPTIONS.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", help=text, **kind)
+        parser.add_argument(flag(name), help=text, **kind)
 
 
 def method_options(arguments: argparse.Namespace) -> dict[str, Any]:

@@ -62,6 +62,14 @@ def duration(text: str) -> float:
     return float(match[1]) * SECONDS[match[2]]
 
 
+def program() -> str:
+    """How the user starts a command, for hints."""
+    is_installed = Path(sys.argv[0]).stem == "kgembed" or (Path(__file__).parents[1] / "__init__.py").exists()
+    return "kgembed" if is_installed else "python3 main.py"
+
+
 def _as_called(text: str) -> str:
-    """Installed, the program is `kgembed`."""
-    return re.sub(r"(python3 )?main\.py", "kgembed", text) if Path(sys.argv[0]).stem == "kgembed" else text
+    if program() != "kgembed":
+        return text
+    text = re.sub(r"(python3 )?rdf_to_data\.py", "python3 -m kgembed.rdf_to_data", text)
+    return re.sub(r"(python3 )?main\.py", "kgembed", text)

@@ -15,7 +15,7 @@ from .files import replace_file
 from .graph import SPLITS, Graph
 from .layout import TRIPLE, has_header_words
 from .loading import Parts
-from .output import write_table
+from .output import LABELS_HEADER, write_table
 from .rdf import is_rdf
 from .rdf_output import write_rdf
 from .text import plain_name
@@ -138,7 +138,7 @@ def _write_parts(graph: Graph, folder: Path) -> None:
             write_table(folder / f"{part}.csv", [column.name for column in TRIPLE], rows)
     if labels := [(name, label) for name, label in graph.labels.items() if label.strip(" ")]:
         needs_quotes = any(re.search(_NOT_IN_TSV, text) for row in labels for text in row)
-        write_table(folder / ("labels.csv" if needs_quotes else "labels.tsv"), ("name", "label"), labels)
+        write_table(folder / ("labels.csv" if needs_quotes else "labels.tsv"), LABELS_HEADER, labels)
     if graph.ontology:
         write_rdf(folder / "ontology.nt", graph.ontology)
 

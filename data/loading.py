@@ -13,14 +13,13 @@ from ..errors import KgembedError
 from ..progress import log
 from .building import GraphBuilder
 from .graph import SPLITS, Graph
-from .layout import LABEL, TRIPLE, Column, NoLabelColumnError
+from .labels import first_labels, read_label_rows
+from .layout import LABEL, TRIPLE, NoLabelColumnError
 from .rdf import RdfData, is_rdf, joined_ontologies, read_ontology, read_rdf
 from .table_options import TableOptions
-from .tables import NAME, Table, read_table
+from .tables import Table
 
 _Part = tuple[str, bool]  # a split, and whether its triples are the true ones
-
-_DISPLAY_LABEL = Column("label", ("title", "text", "displayname"))
 
 
 @dataclass(frozen=True)
@@ -66,7 +65,7 @@ def read_parts(parts: Parts, table_options: TableOptions, rdf_options: Mapping[s
     if train and train.is_read_by_position:
         _warn_of_swapped_columns(graph, train.name)
     if parts.labels:
-        labels |= _read_labels(parts.labels, table_options.encoding)
+        labels |= first_labels(read_label_rows(parts.labels, encoding=table_options.encoding))
     if parts.ontology:
         ontology = joined_ontologies(ontology, read_ontology(parts.ontology))
     return replace(graph, labels=labels, ontology=ontology), sum(builder.duplicates.values())
@@ -85,11 +84,6 @@ def _add_tables(builder: GraphBuilder, sources: Mapping[_Part, Any], options: Ta
             tables[part] = Table(source, (*TRIPLE, LABEL), replace(options, label_column=None))
             _add_table(builder, tables[part], *part)
     return tables
-
-
-def _read_labels(path: Path, encoding: str | None) -> dict[str, str]:
-    rows = read_table(path, [NAME], [_DISPLAY_LABEL, "description"], encoding=encoding)
-    return {name: label for _, (name, label, _) in rows if label}
 
 
 def _add_table(builder: GraphBuilder, table: Table, split: str, true: bool) -> None:

@@ -9,6 +9,7 @@ from .files import replace_file
 
 # How a formula starts. A name with apostrophes before that gets one more too, so that reading can undo the guard.
 GUARDED = r"'*[-=+@\t\r]"
+LABELS_HEADER = ["name", "label"]  # of a folder's labels
 
 _needs_guard = re.compile(GUARDED).match
 _needs_csv_quotes = re.compile(r'[,;|"\t\r\n\ufeff]').search  # a spreadsheet may split at any of these

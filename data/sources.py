@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import UsageError, choose
+from ..errors import UsageError, choose, flag
 from ..progress import log
 from . import benchmarks
 from .graph import SPLITS, Graph
@@ -49,7 +49,7 @@ def load_source(source: Any, **options: Any) -> Loaded:
     is_whole = (path.exists() and not path.is_dir()) if path else not isinstance(source, Mapping)
     if is_whole:
         parts = Parts(plain_name(path).stem if path else "data", {"train": path or source})
-        split_sizes(**_among(options, SPLIT_OPTIONS))  # refused before the long read
+        split_sizes(**options_among(options, SPLIT_OPTIONS))  # refused before the long read
     else:
         parts = read_folder(*_find_folder(path)) if path else Parts("data", _checked_splits(source))
         _refuse(options, SPLIT_OPTIONS[1:], f"{parts.name} comes in splits already; to split anew, name one file")
@@ -59,22 +59,24 @@ def load_source(source: Any, **options: Any) -> Loaded:
         _refuse(options, TABLE_OPTIONS, f"{parts.name} is RDF, not a table")
     if not any(is_rdf):
         _refuse(options, RDF_OPTIONS, f"{parts.name} is a table, not RDF")
-    graph, duplicates = read_parts(parts, TableOptions(**_among(options, TABLE_OPTIONS)), _among(options, RDF_OPTIONS))
+    graph, duplicates = read_parts(
+        parts, TableOptions(**options_among(options, TABLE_OPTIONS)), options_among(options, RDF_OPTIONS)
+    )
     if "ontology" in options:
-        if not (axioms := read_ontology(Path(options["ontology"]))):
+        if not (axioms := read_ontology(Path(options["ontology"]).expanduser())):
             raise UsageError(f"{options['ontology']} holds no schema axioms")
         log.info("%s: %s schema axioms", options["ontology"], f"{len(axioms):,}")
         graph = replace(graph, ontology=joined_ontologies(graph.ontology, axioms))
-    return Loaded(split_as_asked(graph, **_among(options, SPLIT_OPTIONS)) if is_whole else graph, duplicates)
+    return Loaded(split_as_asked(graph, **options_among(options, SPLIT_OPTIONS)) if is_whole else graph, duplicates)
 
 
-def _among(options: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+def options_among(options: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
     return {name: options[name] for name in names if name in options}
 
 
 def _refuse(options: Mapping[str, Any], names: tuple[str, ...], reason: str) -> None:
-    for name in _among(options, names):
-        raise UsageError(f"--{name.replace('_', '-')} does not apply: {reason}")
+    for name in options_among(options, names):
+        raise UsageError(f"{flag(name)} does not apply: {reason}")
 
 
 def _checked_splits(splits: Mapping[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from .fields import SAMPLE_ROWS, DelimitedFile, Rows
 from .graph import NamedTriple
 from .layout import LABEL, TRIPLE, TRUTH, Column, Layout, LayoutFinder, without_empty_end
 from .memory import is_frame, rows_in_memory
-from .output import GUARDED
+from .output import GUARDED, LABELS_HEADER
 from .table_options import TableOptions
 
 NAME = Column("name", ("id", "entity", "iri", "uri"))
@@ -111,7 +111,7 @@ class Table:
         sample = [rows[index] for index in range(min(len(rows), SAMPLE_ROWS))]
         lines = rows.lines[: len(sample)].tolist()
         layout = LayoutFinder(sample, lines, self.place(lines[0]), self._columns, self._options).find()
-        notes = ["read as the header"] if layout.header and lines[0] else []
+        notes = ["read as the header"] if layout.header and lines[0] and layout.header != LABELS_HEADER else []
         unused = [index for index in layout.unused if any(row[index : index + 1] not in ([], [""]) for row in sample)]
         if unused:
             titles = dict(enumerate(layout.header or ()))
@@ -140,7 +140,7 @@ class Table:
     def _is_our_csv(self, layout: Layout) -> bool:
         """Only under a header as we write it is an apostrophe before `=` a guard, and no part of the name."""
         is_csv = isinstance(self._blocks, DelimitedFile) and self._blocks.quoted
-        return is_csv and set(self._required) <= set(layout.header or ())
+        return is_csv and (layout.header == LABELS_HEADER or set(self._required) <= set(layout.header or ()))
 
     def _truth(self, labels: pl.Series, lines: np.ndarray) -> pl.Series:
         truth = labels.str.to_lowercase().replace_strict(TRUTH, default=None, return_dtype=pl.Boolean)

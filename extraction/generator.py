@@ -68,7 +68,7 @@ class GraphGenerator:
         if (model or device) and not needs_model:
             raise UsageError("the method 'syntax' runs no language model, so it takes no model or device")
         if linked_only and not link_entity:
-            raise UsageError("linked_only needs link_entity, the labels to link to")
+            raise UsageError("--linked-only needs labels to link to: give --link-entity or --link-graph")
         self._entities = Linker(link_entity) if link_entity else None
         self._relations = Linker(link_relation, of_relations=True) if link_relation else None
         load_spacy()

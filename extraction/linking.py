@@ -5,17 +5,13 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import unquote
 
 from ..data.graph import Graph
-from ..data.layout import Column
+from ..data.naming import is_literal, readable, without_camel_case
 from ..errors import KgembedError, UsageError
 
 Labels = str | Path | Mapping[str, str | Iterable[str]] | Graph
 
-_ID = Column("id", ("entity", "relation", "iri", "uri", "qid", "item", "property"), ("name",))
-_LABEL = Column("label", ("itemlabel", "propertylabel", "title"), ("name", "text"))
-_ALIASES = Column("aliases", ("alias", "altlabel", "altlabels", "itemaltlabel", "synonyms"))
 _ARTICLE = re.compile(r"(?i)^(the|an?) ")
 
 
@@ -58,10 +54,12 @@ class Linker:
 
 def read_labels(path: str | Path, **options: Any) -> dict[str, list[str]]:
     """Each id's label and then its aliases, which `|` separates or further rows give. `options`: see TableOptions."""
-    from ..data.tables import read_table  # brings in polars, which only linking needs
+    # These bring in polars, which only linking needs.
+    from ..data.labels import ALIASES, ID, LABEL
+    from ..data.tables import read_table
 
     labels: dict[str, list[str]] = {}
-    for _, (id_, label, aliases) in read_table(path, [_ID, _LABEL], [_ALIASES], **options):
+    for _, (id_, label, aliases) in read_table(path, [ID, LABEL], [ALIASES], **options):
         labels.setdefault(id_, []).extend([label, *filter(None, aliases.split("|"))])
     if not labels:
         raise KgembedError(f"{path}: no labels to link to")
@@ -72,20 +70,14 @@ def _rows(labels: Labels, of_relations: bool) -> Iterator[tuple[str, list[str]]]
     """Each id with its label, and then its aliases."""
     if isinstance(labels, Graph):
         for name in labels.relations if of_relations else labels.entities:
-            yield name, [labels.labels[name], _readable(name)] if name in labels.labels else [_readable(name)]
+            words = "" if is_literal(name) else without_camel_case(readable(name))  # a label would rival its owner
+            yield name, [labels.labels[name], words] if name in labels.labels else [words]
     elif isinstance(labels, Mapping):
         yield from ((id_, [texts] if isinstance(texts, str) else [*texts, ""]) for id_, texts in labels.items())
     elif isinstance(labels, str | Path):
         yield from read_labels(labels).items()
     else:
         raise UsageError(f"linking needs a table of ids and labels, a mapping or a graph, not {labels!r}")
-
-
-def _readable(name: str) -> str:
-    """The end of an IRI, with bornIn as "born in"."""
-    if "://" in name:
-        name = unquote(re.split("[/#]", name)[-1])
-    return re.sub("(?<=[a-z])[A-Z]", lambda capital: f" {capital[0].lower()}", name) if name[:1].islower() else name
 
 
 def _plain(text: str) -> str:

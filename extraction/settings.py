@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
 
-from ..errors import UsageError, choose
+from ..errors import UsageError, choose, flag
 
 METHODS = ("joint", "syntax", "attention")
 MAX_PATHS = 10**6  # for one pair of chunks
@@ -29,14 +29,14 @@ class Settings:
     def __post_init__(self) -> None:
         for name in ("relation_length", "frequency", "workers", "top_k"):
             if not isinstance(value := getattr(self, name), Integral) or value < 1:
-                raise UsageError(f"{name} must be a whole number of at least 1, not {value!r}")
+                raise UsageError(f"{flag(name)} must be a whole number of at least 1, not {value!r}")
         if not isinstance(self.threshold, Real) or not self.threshold >= 0:
-            raise UsageError(f"threshold must be a number of at least 0, not {self.threshold!r}")
+            raise UsageError(f"--threshold must be a number of at least 0, not {self.threshold!r}")
         branches = 1 if self.forward_tokens else min(self.top_k, 2) if self.contiguous_tokens else self.top_k
         if branches ** min(self.relation_length, 64) > MAX_PATHS:
             raise UsageError(
                 f"this search would try {branches}^{self.relation_length} paths for each pair, and the limit is "
-                f"{MAX_PATHS:,}: lower relation_length or top_k, or keep forward_tokens"
+                f"{MAX_PATHS:,}: lower --relation-length or --top-k, or keep --forward-tokens"
             )
 
 
@@ -48,5 +48,5 @@ def make_settings(method: str, **options: Any) -> Settings:
         return Settings(method, **(_ATTENTION_DEFAULTS | given))
     for name in SEARCH_OPTIONS:
         if name in given:
-            raise UsageError(f"{name} steers the search of the method 'attention', and the method is {method!r}")
+            raise UsageError(f"{flag(name)} steers the search of the method 'attention', and the method is {method!r}")
     return Settings(method, **given)

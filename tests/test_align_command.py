@@ -39,6 +39,11 @@ def test_pairs_go_to_standard_output_a_table_or_json(align):
         assert [tuple(row) for row in csv.reader(file)] == [header, *printed]
     report = json.loads(align("a.tsv", "b.tsv", "--json").out)
     assert [(pair["left"], pair["right"], str(pair["confidence"])) for pair in report["pairs"]] == printed
+    assert align("a.tsv", "b.tsv", "-o", "pairs.json").out == ""
+    assert json.loads(Path("pairs.json").read_text()) == report["pairs"]
+    assert {
+        row[:2] for row in rows(align("a.tsv", "b.tsv", "--known", "pairs.json", "--threshold", 1).out)[1:]
+    } == PAIRS
     assert [tuple(map(str, pair)) for pair in kgembed.align(LEFT, RIGHT, encoder=None).pairs()] == printed
 
 
@@ -108,6 +113,7 @@ def test_the_merged_folder_trains(align, cli):
         ("a.tsv c.tsv", 2, "c.tsv: no such file"),
         ("a.tsv b.tsv -o b.tsv", 2, "also an input"),
         ("a.tsv b.tsv -o links.nt", 2, "give --same-as"),
+        ("a.tsv b.tsv -o links.jsonld", 2, "give --same-as"),
         ("a.tsv b.tsv --same-as links.rdf", 2, "writes .nt or .ttl"),
         ("a.tsv b.tsv -o both/train.txt --merge both", 2, "part of the merged"),
         ("a.tsv b.tsv --threshold 50", 2, "from 0 to 1"),

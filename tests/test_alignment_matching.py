@@ -15,9 +15,10 @@ from kgembed.alignment import search
 from kgembed.alignment.evaluation import CandidateRanking, VectorRanking, evaluate_ranks
 from kgembed.alignment.links import shared_neighbours
 from kgembed.alignment.matching import match_probabilities
-from kgembed.alignment.naming import code_family, folded, readable
+from kgembed.alignment.naming import code_family, folded
 from kgembed.alignment.ngrams import ngram_vectors
 from kgembed.alignment.vectors import unit
+from kgembed.data.naming import readable
 
 TRIPLES = world()
 NAMES = entities_of(TRIPLES)

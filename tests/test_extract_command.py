@@ -163,6 +163,14 @@ def test_new_facts_join_a_graph(extract):
     ]
 
 
+@needs_spacy
+def test_a_graph_to_link_to_is_not_split(extract):
+    Path("graph.tsv").write_text("".join(f"http://example.org/e{n}/\tnear\tdbr:John_Lennon\n" for n in range(30)))
+    result = extract("notes.txt", "--link-graph", "graph.tsv")
+    assert names(result.out)[0][0] == "dbr:John_Lennon"
+    assert "split" not in result.err
+
+
 def test_which_label_wins():
     labels = {"city": "Paris", "person": ["Paris Hilton", "Paris"], "firm": "Apple", "band": "The Beatles"}
     linker = Linker(

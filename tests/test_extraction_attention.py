@@ -119,10 +119,10 @@ def test_nothing_past_the_length_limit_is_lost():
     [
         ({"workers": 0}, "workers must be a whole number of at least 1"),
         ({"threshold": float("nan")}, "threshold must be a number"),
-        ({"top_k": 2}, "top_k steers the search of the method 'attention'"),
+        ({"top_k": 2}, "--top-k steers the search of the method 'attention'"),
         ({"method": "atention"}, "did you mean attention"),
         ({"method": "syntax", "model": "bert"}, "runs no language model"),
-        ({"linked_only": True}, "needs link_entity"),
+        ({"linked_only": True}, "give --link-entity"),
         ({"link_entity": True}, "needs a table"),
         ({"method": "attention", "top_k": 9, "forward_tokens": False, "contiguous_tokens": False}, r"9\^8 paths"),
     ],

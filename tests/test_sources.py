@@ -176,3 +176,10 @@ def test_help_waits_for_no_heavy_import_and_stats_for_no_tensorflow(monkeypatch)
     assert "2 entities" in piped.stdout
     assert "polars" in piped.stderr
     assert "tensorflow" not in piped.stderr
+
+
+@pytest.mark.parametrize("header", ["", "id\tname\n", "name\tlabel\n", "item\titemLabel\n"])
+def test_a_folders_labels_take_the_forms_that_alignment_and_linking_do(header):
+    Path("train.txt").write_text("a\tr\tb\n")
+    Path("labels.tsv").write_text(header + "a\tRed oak\na\tQuercus rubra\n")
+    assert load_dataset(".").labels == {"a": "Red oak"}
