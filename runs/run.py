@@ -1,15 +1,12 @@
 """Training in a folder that has been claimed."""
 
 import gc
-import textwrap
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 from .. import estimators
-from ..backend import describe_device
 from ..data.graph import Graph
-from ..data.leakage import leakage_warning
 from ..data.model_files import WEIGHTS
 from ..prediction.folder import read_weights
 from ..prediction.trained_model import TrainedModel
@@ -48,15 +45,3 @@ def fit(
     keep = on_disk if task.cluster else in_memory if size > LARGE_WEIGHTS_BYTES else None
     weights, epoch = read_weights(folder, settings, graph, keep)
     return TrainedModel(settings, graph, weights, epoch, metrics_of(monitor.progress.best))
-
-
-def announce(graph: Graph, settings: Settings) -> None:
-    log.info("Data: %s, %s", graph.name, graph.summary())
-    if warning := leakage_warning(graph):
-        log.warning("%s", warning)
-    listing = " ".join(f"{name}={value}" for name, value in settings.as_dict().items())
-    log.info("%s", textwrap.fill(f"Settings: {listing}", 100, subsequent_indent="  ", break_on_hyphens=False))
-    for split, size in (("valid", settings.valid_sample), ("test", settings.test_sample)):
-        if size and size < len(graph.split(split)):
-            log.info("Ranking a fixed sample of %s %s triples (--%s-sample)", f"{size:,}", split, split)
-    log.info("Device: %s", describe_device())

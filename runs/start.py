@@ -1,9 +1,13 @@
 """From a call of `train` to the run that it asks for: new, resumed, grown or refitted, alone or in a cluster."""
 
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from ..backend import describe_device
+from ..data.graph import Graph
+from ..data.leakage import leakage_warning
 from ..data.model_files import CHECKPOINT, RUN
 from ..data.storage import save_graph
 from ..errors import UsageError, choose
@@ -11,6 +15,7 @@ from ..models.catalogue import model_names
 from ..prediction.trained_model import TrainedModel
 from ..progress import log
 from ..training.recipes import resolve_settings
+from ..training.settings import Settings
 from ..training.task import current_task
 from . import cluster
 from .checkpoints import Progress, Record, save_checkpoint
@@ -19,7 +24,7 @@ from .growing import grown_settings, grown_weights
 from .inputs import given_graph, graph_to_train
 from .memory import check_memory
 from .resuming import origin_of, record_run, resumed_settings
-from .run import announce, fit
+from .run import fit
 
 
 def start_run(
@@ -55,7 +60,7 @@ def start_run(
         check_memory(graph, settings, task)
 
         with resumed_run_folder(wanted) if resume and wanted else new_run_folder(wanted, name) as folder:
-            announce(graph, settings)
+            _announce(graph, settings)
             # In this order, a crash at any point leaves the folder resumable.
             save_graph(graph, folder)
             record_run(folder, graph, origin, settings)
@@ -67,3 +72,15 @@ def start_run(
             trained.finish(folder)
     log.info("Saved the model of epoch %d in %s", trained.epoch, folder)
     return trained
+
+
+def _announce(graph: Graph, settings: Settings) -> None:
+    log.info("Data: %s, %s", graph.name, graph.summary())
+    if warning := leakage_warning(graph):
+        log.warning("%s", warning)
+    listing = " ".join(f"{name}={value}" for name, value in settings.as_dict().items())
+    log.info("%s", textwrap.fill(f"Settings: {listing}", 100, subsequent_indent="  ", break_on_hyphens=False))
+    for split, size in (("valid", settings.valid_sample), ("test", settings.test_sample)):
+        if size and size < len(graph.split(split)):
+            log.info("Ranking a fixed sample of %s %s triples (--%s-sample)", f"{size:,}", split, split)
+    log.info("Device: %s", describe_device())
