@@ -6,17 +6,18 @@ TensorFlow's servers listen on every interface, so this puts itself in a network
 """
 
 import json
+import multiprocessing
 import os
 import re
 import socket
-import subprocess
 import sys
 import time
 from fcntl import ioctl
+from importlib import import_module
 from pathlib import Path
 from struct import pack
 
-MAIN = Path(__file__).resolve().parent.parent / "main.py"
+ROOT = Path(__file__).resolve().parent.parent
 CLUSTER = {"chief": ["127.0.0.1:2220"], "worker": ["127.0.0.1:2221"], "ps": ["127.0.0.1:2222", "127.0.0.1:2223"]}
 INSIDE = "--inside-namespace"
 MOST_SECONDS = 3600
@@ -45,11 +46,17 @@ class Cluster:
             f"{role}-{index}": self.start(role, index) for role in CLUSTER for index in range(len(CLUSTER[role]))
         }
 
-    def start(self, role: str, index: int) -> subprocess.Popen:
-        config = json.dumps({"cluster": CLUSTER, "task": {"type": role, "index": index}})
-        command = [sys.executable, MAIN, *self.words, "--model-dir", self.folder / "model"]
+    def start(self, role: str, index: int) -> multiprocessing.Process:
+        def task() -> None:
+            os.environ["TF_CONFIG"] = json.dumps({"cluster": CLUSTER, "task": {"type": role, "index": index}})
+            for stream in (sys.stdout, sys.stderr):
+                os.dup2(log.fileno(), stream.fileno())
+            sys.exit(import_module("kgembed.main").main([*self.words, "--model-dir", str(self.folder / "model")]))
+
         with (self.folder / f"{role}-{index}.log").open("a") as log:
-            return subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | {"TF_CONFIG": config})
+            process = multiprocessing.get_context("fork").Process(target=task, daemon=True)
+            process.start()
+        return process
 
     def log(self, name: str) -> str:
         return (self.folder / f"{name}.log").read_text()
@@ -59,7 +66,7 @@ class Cluster:
         return [json.loads(line) for line in file.read_text().splitlines()] if file.exists() else []
 
     def wait_until(self, condition) -> None:
-        while not condition() and self.tasks["chief-0"].poll() is None and time.monotonic() < self.deadline:
+        while not condition() and self.tasks["chief-0"].is_alive() and time.monotonic() < self.deadline:
             time.sleep(0.05)
 
     def restart_worker(self) -> None:
@@ -67,17 +74,18 @@ class Cluster:
         epochs = len(self.history())
         self.wait_until(lambda: len(self.history()) > epochs)
         self.tasks["worker-0"].kill()
-        self.tasks["worker-0"].wait()
+        self.tasks["worker-0"].join()
         self.tasks["worker-0"] = self.start("worker", 0)
 
     def results(self) -> dict:
         self.wait_until(lambda: False)
-        statuses = {name: process.wait(timeout=60) for name, process in self.tasks.items()}
+        for process in self.tasks.values():
+            process.join(60)
         metrics = self.folder / "model" / "metrics.json"
         joins = re.findall(r"step (\d+) of (\d+)", self.log("worker-0").replace(",", ""))
         steps = re.search(r"did (\d+) steps", self.log("worker-0").replace(",", ""))
         return {
-            "exit_statuses": statuses,
+            "exit_statuses": {name: process.exitcode for name, process in self.tasks.items()},
             "metrics": json.loads(metrics.read_text()) if metrics.exists() else None,
             "steps": int(joins[0][1]) if joins else None,
             "worker_joined_at": [int(step) for step, _ in joins],
@@ -93,6 +101,8 @@ def main(words: list[str]) -> None:
         namespaces = ["unshare", "--map-root-user", "--net", "--pid", "--kill-child", "--mount-proc"]
         os.execvp("unshare", [*namespaces, sys.executable, __file__, INSIDE, *words])
     raise_loopback()
+    sys.path.insert(0, str(ROOT))
+    import_module("kgembed.runs.start")  # TensorFlow loads once, and every task is a fork of this process
     folder, *command = (word for word in words if word not in (INSIDE, "--kill-worker"))
     cluster = Cluster(Path(folder), command)
     if "--kill-worker" in words:

@@ -16,6 +16,8 @@ from kgembed.main import main
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "fixtures" / "input-cases"
 SHARED = ROOT.parent / "shared"
+# Without the terms that a small graph's recipe adds, a tiny run builds its graph a quarter sooner.
+BARE_LOSS = {"loop_weight": 0, "relation_weight": 0}
 
 settings.register_profile("seeded", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,8 +33,15 @@ def pytest_xdist_auto_num_workers(config):
     return min(cores, 4)
 
 
-def pytest_collection_finish():
-    gc.freeze()  # or every full collection walks all that TensorFlow has imported
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The garbage collector would walk all that the tests import, again and again."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def shared_path(name):

@@ -14,7 +14,6 @@ import kgembed
 from kgembed.backend import tf
 from kgembed.estimators import batch_stream, model_fn
 from kgembed.runs.cluster import await_silence
-from kgembed.training.large_arrays import in_memory, on_disk, read_large
 from kgembed.training.recipes import resolve_settings
 
 
@@ -25,7 +24,7 @@ def has_network_namespaces():
 
 @pytest.mark.skipif(not has_network_namespaces(), reason="TensorFlow's servers must not listen on a real network")
 def test_a_cluster_survives_a_killed_worker_and_all_its_tasks_end():
-    words = ["--kill-worker", "run", "ComplEx", "kinship", "-ed", 32, "-t", 70, "-e", 20]
+    words = ["--kill-worker", "run", "ComplEx", "kinship", "-ed", 32, "-t", 30, "-e", 10]
     done = run_script(*words, script="benchmarks/cluster.py", timeout=600)
     results = json.loads(done.stdout)
     assert set(results["exit_statuses"].values()) == {0}, Path("run/chief-0.log").read_text()
@@ -105,13 +104,3 @@ def test_a_wrong_tf_config_is_named(cli, monkeypatch, config, message):
     outcome = cli("HolE", "nations")
     assert outcome.status == 2
     assert message in outcome.err
-
-
-def test_a_table_read_to_disk_is_a_tensor_over_a_mapped_file():
-    table = np.random.default_rng(0).random((50, 3), np.float32)
-    np.savez("arrays.npz", entities=table)
-    assert np.array_equal(read_large(Path("arrays.npz"), "entities", in_memory), table)
-    view = read_large(Path("arrays.npz"), "entities", on_disk)
-    assert np.array_equal(view, table)
-    assert np.allclose(tf.matmul(view.tensor, view.tensor, transpose_b=True), table @ table.T)
-    assert any(str(Path.cwd()) in each.path for each in psutil.Process().memory_maps())

@@ -101,15 +101,3 @@ def test_a_refit_with_new_relations_opens_and_resumes_only_as_it_began(cli, old)
 def test_settings_that_follow_from_a_changed_choice_are_not_inherited(old, kinship):
     settings = grown_settings(old, "ComplEx", kinship, {"optimizer": "adam", "shared": False})
     assert (settings.dim, settings.learning_rate, settings.negatives) == (32, 0.01, 8)
-
-
-def test_a_recipe_file_sets_what_options_do_not(cli):
-    Path("mine.toml").write_text('model = "hole"\ndim = 6\nepochs = 9\nloss = "Softmax"\n')
-    cli("HolE", "nations", "run", "--recipe", "mine.toml", "-t", 1)
-    settings = kgembed.load_model("run").settings
-    assert (settings.dim, settings.epochs, settings.loss) == (6, 1, "softmax")
-    assert "another model" in cli("TransE", "nations", "--recipe", "mine.toml").err
-    Path("mine.toml").write_text("dimm = 6\n")
-    assert "mine.toml: unknown option 'dimm'; did you mean dim?" in cli("HolE", "nations", "--recipe", "mine.toml").err
-    Path("mine.toml").write_text("width = 6\n")
-    assert "mine.toml: width does not apply" in cli("HolE", "nations", "--recipe", "mine.toml").err

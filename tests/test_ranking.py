@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from conftest import CASES, random_graph
+from handmade import random_model
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -37,7 +38,7 @@ def test_ranks_equal_a_brute_force_ranker(seed, levels, filtered, mixed):
 
 def test_a_model_without_reciprocals_is_ranked_by_its_triple_scores():
     graph = random_graph()
-    model = kgembed.train("ConvE", graph, preset="original", dim=12, epochs=2)
+    model = random_model(graph, "ConvE", dim=12, preset="original")
     shape = (len(graph.entities), len(graph.relations), len(graph.entities))
     cube = model.score_ids(np.indices(shape).reshape(3, -1).T).reshape(shape)
     expected = brute_force_ranks(cube.__getitem__, graph)

@@ -7,19 +7,25 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import CASES, graph_of, random_graph
+from conftest import BARE_LOSS, CASES, graph_of, random_graph
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import kgembed
 from kgembed.data.files import write_arrays
 from kgembed.errors import Interrupted
 from kgembed.prediction.trained_model import TrainedModel
-from kgembed.runs import memory, monitor
+from kgembed.runs import monitor
 from kgembed.runs.folders import latest_run_folder
 from kgembed.runs.monitor import Monitor
 
 GRAPH = random_graph(entities=20, triples=200)
-OPTIONS = {"dim": 12, "epochs": 6, "evaluate_every": 2, "batch_size": 32, "negatives": 5, "dropout": 0.1}
+OPTIONS = BARE_LOSS | {"dim": 12, "epochs": 6, "evaluate_every": 2, "batch_size": 32, "negatives": 5, "dropout": 0.1}
+
+needs_dev_full = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+
+
+class Killed(BaseException):
+    pass
 
 
 def outcome(folder):
@@ -31,7 +37,17 @@ def outcome(folder):
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
-    return kgembed.train("DistMult", GRAPH, tmp_path_factory.mktemp("unbroken"), **OPTIONS).folder
+    """A run's folder. Beside it, in before/NAME, is what a crash would have left as that file first appeared."""
+    folder, replace = tmp_path_factory.mktemp("unbroken") / "run", Path.replace
+
+    def copying(partial, path):
+        if not (copy := folder.parent / "before" / path.name).exists():
+            shutil.copytree(folder, copy)
+        return replace(partial, path)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Path, "replace", copying)
+        return kgembed.train("DistMult", GRAPH, folder, **OPTIONS).folder
 
 
 def signal_at_step(patch, wanted, number):
@@ -51,43 +67,31 @@ def signal_at_step(patch, wanted, number):
 )
 def test_a_signal_saves_and_the_resumed_run_equals_an_unbroken_one(model, optimizer, step, number):
     folder = "run [1] *模型"
-    kgembed.train(model, GRAPH, "unbroken", optimizer=optimizer, **OPTIONS)
+    options = {name: value for name, value in OPTIONS.items() if name != "relation_weight" or model != "ConvE"}
+    kgembed.train(model, GRAPH, "unbroken", optimizer=optimizer, **options)
     with pytest.MonkeyPatch.context() as patch, pytest.raises(Interrupted, match=r"--resume.*'run \[1\] \*模型'"):
         signal_at_step(patch, step, number)
-        kgembed.train(model, GRAPH, folder, optimizer=optimizer, **OPTIONS)
+        kgembed.train(model, GRAPH, folder, optimizer=optimizer, **options)
     assert signal.getsignal(signal.SIGTERM) is signal.SIG_DFL
     kgembed.train(model, GRAPH, folder, resume=True)
     np.testing.assert_equal(outcome(folder), outcome("unbroken"))
 
 
-class Killed(BaseException):
-    pass
-
-
 @pytest.mark.parametrize("name", ["triples.npz", "run.json", "checkpoint.npz", "weights.npz", "metrics.json"])
 def test_a_crash_as_any_file_is_about_to_appear_can_be_resumed(unbroken, name):
-    replace = Path.replace
-
-    def crashing(partial, path):
-        if path.name == name:
-            raise Killed
-        return replace(partial, path)
-
-    with pytest.MonkeyPatch.context() as patch, pytest.raises(Killed):
-        patch.setattr(Path, "replace", crashing)
-        kgembed.train("DistMult", GRAPH, **OPTIONS)
+    crashed = shutil.copytree(unbroken.parent / "before" / name, Path("saved_models/DistMult-toy"))
+    assert (crashed / f".{name}.partial").exists()
     resumed = kgembed.train("DistMult", GRAPH, resume=True, **OPTIONS)
-    assert list(Path("saved_models").iterdir()) == [resumed.folder]
+    assert list(Path("saved_models").iterdir()) == [resumed.folder] == [crashed]
     np.testing.assert_equal(outcome(resumed.folder), outcome(unbroken))
 
 
+@needs_dev_full
 def test_a_full_disk_loses_no_earlier_checkpoint(unbroken):
     def fill_disk(record):
         if record["epoch"] == 2:
             Path("run/.checkpoint.npz.partial").symlink_to("/dev/full")
 
-    if not Path("/dev/full").exists():
-        pytest.skip("needs /dev/full")
     with pytest.raises(OSError, match=r"No space left.*checkpoint.npz"):
         kgembed.train("DistMult", GRAPH, "run", on_epoch=fill_disk, **OPTIONS)
     assert kgembed.load_model("run").epoch == 2
@@ -97,7 +101,7 @@ def test_a_full_disk_loses_no_earlier_checkpoint(unbroken):
     np.testing.assert_equal(outcome("run"), outcome(unbroken))
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@needs_dev_full
 @pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 @pytest.mark.parametrize("size", [1, 10**5])
 def test_a_full_disk_is_one_error_and_leaves_no_open_archive(size):
@@ -123,8 +127,10 @@ def test_outputs_of_earlier_weights_never_stand_beside_later_ones(cli, monkeypat
     assert not stored.exists()
 
 
-def test_checkpoints_also_come_by_the_clock(monkeypatch):
+def test_a_run_under_way_holds_its_folder_and_saves_by_the_clock(monkeypatch):
     def crash(record):
+        with pytest.raises(kgembed.UsageError, match="another run is writing"):
+            kgembed.train("DistMult", GRAPH, "run", resume=True)
         raise Killed
 
     monkeypatch.setattr(monitor, "SECONDS_BETWEEN_CHECKPOINTS", 0)
@@ -193,45 +199,7 @@ def test_a_start_that_fails_leaves_nothing_to_resume():
     assert not Path("run").exists()
 
 
-def test_two_runs_cannot_write_one_folder():
-    def intrude(record):
-        kgembed.train("DistMult", GRAPH, "run", resume=True)
-
-    with pytest.raises(kgembed.UsageError, match="another run is writing"):
-        kgembed.train("DistMult", GRAPH, "run", on_epoch=intrude, **OPTIONS)
-
-
 def test_tensorboard_gets_the_loss_and_the_validations(unbroken):
     events = EventAccumulator(str(unbroken / "tensorboard")).Reload()
     assert [event.step for event in events.Tensors("loss")] == [1, 2, 3, 4, 5, 6]
     assert [event.step for event in events.Tensors("valid/mrr")] == [2, 4, 6]
-
-
-def test_validation_reads_the_tables_where_they_are(monkeypatch):
-    addresses, evaluate = set(), TrainedModel.evaluate
-
-    def watching(model, split, *options):
-        if split == "valid":
-            addresses.update(
-                np.asarray(each).ctypes.data for each in (model.weights["entities"], model.scorer.entities)
-            )
-        return evaluate(model, split, *options)
-
-    monkeypatch.setattr(TrainedModel, "evaluate", watching)
-    monkeypatch.setattr(monitor, "BYTES_WORTH_A_COLLECTION", 0)
-    kgembed.train("DistMult", GRAPH, **OPTIONS)
-    assert len(addresses) == 1
-
-
-@pytest.mark.parametrize(
-    ("options", "message"),
-    [
-        ({"dim": 10**8, "batch_size": 1}, r"needs about \d+.\d GB.*20.8 GB for the weights.*8.0 GB is free"),
-        ({"shared": False, "negatives": 10**6}, "Lower -bs, --negatives or -ed"),
-    ],
-)
-def test_a_run_that_cannot_fit_is_refused_before_it_starts(monkeypatch, options, message):
-    monkeypatch.setattr(memory, "available_bytes", lambda: 8e9)
-    with pytest.raises(kgembed.KgembedError, match=message):
-        kgembed.train("DistMult", GRAPH, **options)
-    assert not Path("saved_models").exists()

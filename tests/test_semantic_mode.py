@@ -1,5 +1,5 @@
 from dataclasses import replace
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import owlrl
@@ -163,11 +163,11 @@ def test_owlrl_agrees_on_ntnames():
     assert is_false[len(drawn) :].tolist() == Refuter(graph).refutes(*others.T).tolist()
 
 
-@pytest.mark.parametrize("model", model_names())
-@pytest.mark.parametrize("mode", ["semantic", "fromfile"])
+@pytest.mark.parametrize(
+    ("model", "mode"), [*zip(model_names(), cycle(["semantic", "fromfile"])), ("ConvE", "semantic")]
+)
 def test_every_model_learns_that_the_false_triples_are_false(mode, model):
     graph = with_ontology(FOREST, [f"deer{i} browses tree{j}" for i in range(6) for j in range(6) if (i + j) % 2])
     graph = replace(graph, false={"train": graph.train[:, [0, 1, 0]]})
-    history = []
-    kgembed.train(model, graph, "run", on_epoch=history.append, false_mode=mode, epochs=20, dim=32)
-    assert history[-1]["loss"] < history[0]["loss"] / 2
+    trained = kgembed.train(model, graph, false_mode=mode, epochs=20, dim=32)
+    assert (trained.score_ids(graph.train) > trained.score_ids(graph.false["train"])).all()

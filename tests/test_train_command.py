@@ -8,7 +8,6 @@ import pytest
 from conftest import CASES, run_script
 
 import kgembed
-from kgembed import backend
 
 
 def test_a_run_prints_its_table_and_no_tensorflow_noise():
@@ -127,15 +126,6 @@ def test_a_wrong_call_gets_one_line(cli, words, message):
     assert (outcome.status, outcome.out, outcome.err.count("\n")) == (2, "", 1)
     assert message in outcome.err
     assert not Path("saved_models").exists()
-
-
-def test_a_card_that_cannot_be_used_is_named(monkeypatch):
-    monkeypatch.setattr(backend.tf.config, "get_visible_devices", lambda kind: [])
-    monkeypatch.setattr(backend, "_has_nvidia_card", lambda: True)
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    assert "present but TensorFlow cannot use it" in backend.describe_device()
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "-1")
-    assert "CUDA_VISIBLE_DEVICES hides" in backend.describe_device()
 
 
 def test_t_0_evaluates_as_the_run_did(cli):

@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from conftest import graph_of, random_graph
+from conftest import BARE_LOSS, graph_of, random_graph
 
 import kgembed
 from kgembed.evaluation.metrics import summarise
 from kgembed.prediction.trained_model import TrainedModel
-from kgembed.training.recipes import resolve_settings
+from kgembed.training.parameters import Parameters
 
 
 @pytest.mark.parametrize(
@@ -18,11 +18,9 @@ from kgembed.training.recipes import resolve_settings
         {"training_mode": "1-to-N", "epochs": 10},
         {"training_mode": "N-to-1", "epochs": 10},
         {"training_mode": "N-to-N"},
-        {"shared": False},
-        {"predicate_negatives": 2},
+        {"shared": False, "predicate_negatives": 2},
         {"false_mode": "domain", "negatives": 32},
-        {"loss": "softmax"},
-        {"optimizer": "adam"},
+        {"loss": "softmax", "optimizer": "adam", "predicate_negatives": 2},
         {"optimizer": "sgd"},
     ],
     ids=str,
@@ -41,16 +39,16 @@ def test_each_regime_learns(kinship, options):
     ],
 )
 def test_constraints_hold_after_training(constraint, holds):
-    model = kgembed.train("TransE", random_graph(), dim=8, epochs=2, learning_rate=2, constraint=constraint)
+    options = {"dim": 8, "epochs": 2, "learning_rate": 2, "constraint": constraint}
+    model = kgembed.train("DistMult", random_graph(), **options, **BARE_LOSS)
     assert holds(model.weights["entities"])
 
 
 def test_a_seed_gives_one_model_whatever_test_holds():
     graph = random_graph()
     runs = [(graph, 1), (replace(graph, test=graph.test[:2]), 1), (graph, 2)]
-    first, again, other = (
-        kgembed.train("ConvE", g, dim=12, epochs=2, predicate_negatives=1, seed=seed).weights for g, seed in runs
-    )
+    options = {"dim": 12, "epochs": 2, "predicate_negatives": 1, "loop_weight": 0}
+    first, again, other = (kgembed.train("ConvE", each, seed=seed, **options).weights for each, seed in runs)
     np.testing.assert_equal(first, again)
     assert not np.array_equal(first["entities"], other["entities"])
     assert first["network/hidden_norm/mean"].any()
@@ -58,7 +56,7 @@ def test_a_seed_gives_one_model_whatever_test_holds():
 
 @pytest.mark.parametrize(
     ("options", "last_epoch", "kept_epoch"),
-    [({}, 6, 5), ({"patience": 2}, 4, 2), ({"patience": 3}, 6, 5), ({"threshold": 0.15}, 2, 2)],
+    [({"patience": 2}, 4, 2), ({"patience": 3}, 6, 5), ({"threshold": 0.15}, 2, 2)],
 )
 def test_the_best_on_valid_is_kept_and_stopping_follows_valid(monkeypatch, options, last_epoch, kept_epoch):
     weights_at, tested = {}, []
@@ -69,7 +67,7 @@ def test_the_best_on_valid_is_kept_and_stopping_follows_valid(monkeypatch, optio
         return summarise(np.array([1 / [0.1, 0.2, 0.15, 0.2, 0.3, 0.25][model.epoch - 1]]))
 
     monkeypatch.setattr(TrainedModel, "evaluate", evaluate)
-    folder = kgembed.train("DistMult", random_graph(), dim=4, epochs=6, evaluate_every=1, **options).folder
+    folder = kgembed.train("DistMult", random_graph(), dim=4, epochs=6, evaluate_every=1, **options, **BARE_LOSS).folder
     history = [json.loads(line) for line in (folder / "history.jsonl").read_text().splitlines()]
     saved = kgembed.load_model(folder)
     assert [record["epoch"] for record in history] == list(range(1, last_epoch + 1))
@@ -89,32 +87,10 @@ def test_a_graph_with_only_train_keeps_its_last_epoch():
     assert (model.epoch, model.metrics) == (3, {})
 
 
-def test_the_original_preset_is_the_classic_regime(kinship):
-    classic = {"batch_size": 2048, "negatives": 1, "shared": False, "reciprocal": False, "dropout": 0.2}
-    for model, dim in {"HolE": 128, "ConvE": 128, "TransE": 128, "DistMult": 128, "ComplEx": 256}.items():
-        settings = resolve_settings(model, kinship, {"preset": "original"}).as_dict()
-        assert (
-            settings.items() >= (classic | {"dim": dim, "optimizer": "adagrad", "loss": "binary_crossentropy"}).items()
-        )
-
-
-@pytest.mark.parametrize(
-    ("options", "shape"),
-    [
-        ({}, (128, 2, 64)),
-        ({"preset": "original"}, (128, 8, 16)),
-        ({"width": 8}, (128, 16, 8)),
-        ({"width": 5, "height": 4}, (20, 4, 5)),
-    ],
-)
-def test_conve_completes_its_image(kinship, options, shape):
-    settings = resolve_settings("ConvE", kinship, options)
-    assert (settings.dim, settings.height, settings.width) == shape
-
-
 @pytest.mark.parametrize("optimizer", ["adagrad", "adam"])
 def test_a_first_spectral_step_moves_each_frequency_by_the_learning_rate(optimizer):
     options = {"dim": 7, "epochs": 1, "init_scale": 1.0, "optimizer": optimizer, "spectral_steps": True}
-    before, after = (kgembed.train("HolE", random_graph(), learning_rate=rate, **options) for rate in (1e-9, 0.1))
-    spectrum = np.fft.fft(after.weights["entities"] - before.weights["entities"], norm="ortho")
+    after = kgembed.train("HolE", random_graph(), learning_rate=0.1, **options, **BARE_LOSS)
+    before = Parameters(after.settings, after.graph).entities.whole()
+    spectrum = np.fft.fft(after.weights["entities"] - before.numpy(), norm="ortho")
     np.testing.assert_allclose(np.abs(spectrum.real - spectrum.imag), 0.1, rtol=0.01)

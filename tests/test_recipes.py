@@ -1,0 +1,41 @@
+from pathlib import Path
+
+import pytest
+
+import kgembed
+from kgembed.training.recipes import resolve_settings
+
+
+def test_the_original_preset_is_the_classic_regime(kinship):
+    classic = {"batch_size": 2048, "negatives": 1, "shared": False, "reciprocal": False, "dropout": 0.2}
+    for model, dim in {"HolE": 128, "ConvE": 128, "TransE": 128, "DistMult": 128, "ComplEx": 256}.items():
+        settings = resolve_settings(model, kinship, {"preset": "original"}).as_dict()
+        assert (
+            settings.items() >= (classic | {"dim": dim, "optimizer": "adagrad", "loss": "binary_crossentropy"}).items()
+        )
+
+
+@pytest.mark.parametrize(
+    ("options", "shape"),
+    [
+        ({}, (128, 2, 64)),
+        ({"preset": "original"}, (128, 8, 16)),
+        ({"width": 8}, (128, 16, 8)),
+        ({"width": 5, "height": 4}, (20, 4, 5)),
+    ],
+)
+def test_conve_completes_its_image(kinship, options, shape):
+    settings = resolve_settings("ConvE", kinship, options)
+    assert (settings.dim, settings.height, settings.width) == shape
+
+
+def test_a_recipe_file_sets_what_options_do_not(cli):
+    Path("mine.toml").write_text('model = "hole"\ndim = 6\nepochs = 9\nloss = "Softmax"\n')
+    cli("HolE", "nations", "run", "--recipe", "mine.toml", "-t", 1)
+    settings = kgembed.load_model("run").settings
+    assert (settings.dim, settings.epochs, settings.loss) == (6, 1, "softmax")
+    assert "another model" in cli("TransE", "nations", "--recipe", "mine.toml").err
+    Path("mine.toml").write_text("dimm = 6\n")
+    assert "mine.toml: unknown option 'dimm'; did you mean dim?" in cli("HolE", "nations", "--recipe", "mine.toml").err
+    Path("mine.toml").write_text("width = 6\n")
+    assert "mine.toml: width does not apply" in cli("HolE", "nations", "--recipe", "mine.toml").err
