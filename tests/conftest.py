@@ -1,5 +1,6 @@
 import gc
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -65,6 +66,11 @@ def random_graph(entities=12, relations=3, triples=90, seed=0):
     return graph_of(rows[2 * held_out :], rows[:held_out], rows[held_out : 2 * held_out])
 
 
+def blocks(page):
+    """The Python examples on a page of the manual."""
+    return re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.M | re.S)
+
+
 def run_script(*words, script="main.py", **options):
     """Run in a process of its own, for what only a fresh process shows."""
     command = [sys.executable, str(ROOT / script), *map(str, words)]
@@ -78,6 +84,13 @@ def isolated_session(tmp_path_factory):
         patch.setenv("KGEMBED_DATA", os.fspath(tmp_path_factory.mktemp("data")))
         patch.chdir(tmp_path_factory.mktemp("session"))
         yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def short_collections():
+    """What earlier files imported or left behind is not walked again when a run collects its garbage."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)

@@ -5,8 +5,7 @@ from pathlib import Path
 import pytest
 import rdflib
 from alignment_support import entities_of, renamed, sample, world, write, write_dbp15k
-from conftest import run_script
-from test_docs_examples import blocks
+from conftest import blocks, run_script
 
 import kgembed
 

@@ -6,10 +6,9 @@ from pathlib import Path
 import numpy as np
 import pyoxigraph
 import pytest
-from conftest import graph_of, random_graph
+from conftest import blocks, graph_of, random_graph
 from exact_rules import check_reason
 from handmade import calibrated, random_model, saved, table
-from test_docs_examples import blocks
 
 import kgembed
 from kgembed.blending import network, predictors

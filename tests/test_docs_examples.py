@@ -2,18 +2,13 @@
 
 import logging
 import os
-import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-from conftest import ROOT
-
-
-def blocks(page):
-    return re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(encoding="utf-8"), re.M | re.S)
+from conftest import ROOT, blocks
 
 
 def process_state():

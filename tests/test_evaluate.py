@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import random_graph
-from test_docs_examples import blocks
+from conftest import blocks, random_graph
 from test_ranking import brute_force_ranks
 
 import kgembed

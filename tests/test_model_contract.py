@@ -1,6 +1,7 @@
 """What every model in models/ must do. A new file there is covered with no edit here."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,8 +21,8 @@ VARIANTS = [(name, {}) for name in model_names()] + [("TransE", {"norm": 1})]
 def trained(request, kinship, tmp_path_factory):
     name, options = request.param
     brief = {"dim": 32, "epochs": 3 if name == "TransE" else 6, "evaluate_every": 0, "batch_size": 256}
-    if options:  # each further shape of the L1 distance takes seconds to compile
-        brief["relation_weight"] = 0
+    if options:  # the L1 distance is compiled for each shape, and validating and calibrating would add several
+        kinship, brief = replace(kinship, valid=kinship.valid[:0]), brief | {"relation_weight": 0}
     return kgembed.train(name, kinship, tmp_path_factory.mktemp(name), **brief | options)
 
 

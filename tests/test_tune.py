@@ -8,8 +8,7 @@ from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
-from conftest import graph_of
-from test_docs_examples import blocks
+from conftest import blocks, graph_of
 
 import kgembed
 from kgembed import tune
