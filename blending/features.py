@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..data.known import KnownTriples
-from ..prediction.candidates import Cells, best_cells, places
+from ..prediction.cells import Cells, best_cells, places
 from ..rules.mining.ranking import RuleRanker
 from ..rules.mining.walks import EVIDENCE_WIDTH, STRENGTH
 from .neighbours import Neighbours

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from ..data.known import KnownTriples
-from ..prediction.candidates import Cells, cells_where
+from ..prediction.cells import Cells, cells_where
 from ..progress import progress_bar
 from . import network
 from .cases import Cases
 from .features import PRIOR_TERMS, Queries, rising_features
 from .network import Arrays
-from .sources import Sources, on_all_cores
+from .sources import Sources
+from .threads import on_all_cores
 
 UNITS = {"rerank": 48, "weights": 0}  # by method
 FOLDS = 5

@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.sparse import csr_array
 
-from ..prediction.candidates import Cells
+from ..prediction.cells import Cells
 from ..rules.mining.edges import Edges
 
 SHARPNESS = 10  # an anchor's vote weighs exp(SHARPNESS × its cosine with the query's)

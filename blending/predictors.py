@@ -22,7 +22,8 @@ from ..rules.mining.reasons import Reason
 from .calibration import LazyCalibration
 from .features import Queries, rule_term
 from .fitting import Fit, fit_blend
-from .sources import Sources, on_all_cores
+from .sources import Sources
+from .threads import on_all_cores
 
 if TYPE_CHECKING:
     from ..prediction.trained_model import TrainedModel

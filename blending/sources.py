@@ -1,36 +1,24 @@
 """Asking the models and the rules together."""
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from ..evaluation.queries import chunk_size, in_chunks
 from ..rules.mining.ranking import RuleRanker
 from ..rules.mining.settings import core_count
 from .features import Features, Queries
 from .neighbours import Neighbours
+from .threads import on_all_cores
 
 if TYPE_CHECKING:
     from ..prediction.trained_model import TrainedModel
 
 CELLS_AT_ONCE, FEWEST_AT_ONCE = 2**19, 4  # of queries × entities, and of queries
 
-_Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
-_libraries = cache(ThreadpoolController)
-
-
-def on_all_cores(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> list[_Result]:
-    threads = core_count()
-    # Left with its own threads, BLAS would spend longer waiting for a core than on these small products.
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
-        parts = list(pool.map(lambda first: [work(item) for item in items[first::threads]], range(threads)))
-    return [parts[number % threads][number // threads] for number in range(len(items))]
 
 
 class Sources:

@@ -16,6 +16,7 @@ from ..data.vocabulary import Vocabulary
 from ..errors import KgembedError
 from ..evaluation.queries import chunk_size, in_chunks
 from ..training.stream import unmarked
+from .cells import Cells, best_cells, cells_where
 
 if TYPE_CHECKING:
     from .predictor import Predictor
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
 SUBJECT, RELATION, OBJECT = range(3)
 SLOT_NAMES = ("subject", "relation", "object")
 CACHED_CELLS, TRIPLES_AT_ONCE = 2**16, 2**14
-
-Cells = tuple[np.ndarray, np.ndarray]  # rows and columns of a sheet
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,29 +63,6 @@ class Sheet:
 
     def best(self, count: int) -> Cells:
         return best_cells(self.scores, np.full(len(self.scores), min(count, self.scores.shape[1])))
-
-
-def cells_where(mask: np.ndarray) -> Cells:
-    """As np.nonzero, which is many times slower in two dimensions."""
-    rows, columns = np.divmod(np.flatnonzero(mask), mask.shape[1])
-    return rows, columns
-
-
-def best_cells(scores: np.ndarray, counts: np.ndarray) -> Cells:
-    """The best `counts` [B] of each row of scores [B, C] that are above −∞, best first, and of equals the lower id."""
-    # The best n reach the nth highest of some blocks' maxima, and few others do.
-    height, width = scores.shape
-    blocks = min(4 * counts.max(), width)
-    maxima = scores[:, : width - width % blocks].reshape(height, -1, blocks).max(axis=1)
-    floors = np.sort(maxima)[np.arange(height), -np.minimum(counts, blocks)]
-    rows, columns = cells_where(scores >= np.nan_to_num(floors)[:, None])
-    order = np.lexsort((-scores[rows, columns], rows))[places(rows) < counts[rows]]
-    return rows[order], columns[order]
-
-
-def places(rows: np.ndarray) -> np.ndarray:
-    """Where each of these sorted row numbers stands among its equals, from 0."""
-    return np.arange(len(rows)) - rows.searchsorted(rows)
 
 
 def vocabulary_of(graph: Graph, slot: int) -> Vocabulary:

@@ -9,7 +9,8 @@ from ..data.graph import Graph
 from ..errors import KgembedError, UsageError
 from ..progress import log, progress_bar
 from .best import Best
-from .candidates import RELATION, cells_where
+from .candidates import RELATION
+from .cells import cells_where
 from .names import check_count, ids_of
 from .new_facts import FactCalibration
 from .open_queries import OpenQueries, OpenSheet

@@ -9,7 +9,8 @@ from ..data.graph import NamedTriple
 from ..data.known import KnownTriples
 from ..errors import UsageError
 from ..progress import progress_bar
-from .candidates import RELATION, Sheet, places, score_sheets, vocabulary_of
+from .candidates import RELATION, Sheet, score_sheets, vocabulary_of
+from .cells import places
 from .names import check_count, ids_of, unknown_slots, warn_of_strange_names
 from .shares import log_odds
 

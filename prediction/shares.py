@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from ..data.known import KnownTriples
-from .candidates import RELATION, Sheet, distinct_queries, places, score_sheets, vocabulary_of
+from .candidates import RELATION, Sheet, distinct_queries, score_sheets, vocabulary_of
+from .cells import places
 from .fitting import Curve
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
+from ...prediction.cells import places
 from .edges import Edges
 from .rule_set import ANYTHING, ITSELF, LEAST_SUPPORT, RuleSet, confidence
 
@@ -67,9 +68,9 @@ class Conditions:
         is_circular |= (constants[rows] == ITSELF) & (self._relations[conditions] % self._edges.relation_count == head)
         confidences[(confidences < LEAST_CONFIDENCE) | ((right == sizes) | is_circular)[:, None]] = 0
         quotas = RULES_PER_TRIPLE * np.diff(groups.indptr)
-        places = np.arange(len(rows)) - rows.searchsorted(rows)
+        is_over_quota = places(rows) >= quotas[rows]
         for column in confidences.T:
-            column[np.argsort(rows - column / 2, kind="stable")[places >= quotas[rows]]] = 0
+            column[np.argsort(rows - column / 2, kind="stable")[is_over_quota]] = 0
         kept = confidences.any(axis=1)
         rows, conditions, confidences = rows[kept], conditions[kept], confidences[kept]
         rules = RuleSet.of(
