@@ -17,6 +17,11 @@ def python_problem() -> str:
     ).format(*sys.version_info)
 
 
+def is_installed() -> bool:
+    """Whether this is a wheel's copy, and not a clone."""
+    return Path(__file__).with_name("__init__.py").exists()
+
+
 def is_requirement(module: "str | None") -> bool:
     """Whether a clone's requirements.txt names it. An installed kgembed has no such file, and lacks none of them."""
     file = Path(__file__).with_name("requirements.txt")
@@ -25,5 +30,7 @@ def is_requirement(module: "str | None") -> bool:
 
 def missing_package(module: "str | None", extra: str = "") -> str:
     """How to get a module of the base install, or of an extra."""
+    if extra and is_installed():  # pip keeps the kgembed that it finds, and adds what the extra needs
+        return f"this needs {module}: run pip install 'kgembed[{extra}]'"
     pip, uv = (f"'.[{extra}]'", f" --extra {extra}") if extra else ("-r requirements.txt", "")
     return f"this needs {module}: in kgembed's folder, run pip install {pip}, or use uv run{uv} main.py ..."

@@ -15,6 +15,7 @@ from ..data.folders import find_file, read_folder
 from ..data.loading import Parts
 from ..data.sources import RDF_OPTIONS, TABLE_OPTIONS, options_among
 from ..errors import UsageError, flag
+from ..installation import missing_package
 from ..progress import log
 from .dbp15k import is_dbp15k, read_dbp15k
 from .doubts import confidence_limits
@@ -93,9 +94,8 @@ def find_encoder(
     if encoder is None or str(encoder).lower() == "none":
         return None
     if not encoder and not find_spec("transformers"):
-        log.warning(
-            "names are compared by spelling alone; for their meaning, pip install '.[text]' (or give --encoder none)"
-        )
+        advice = missing_package("transformers", "text")
+        log.warning("names are compared by spelling alone, as with --encoder none. For their meaning, %s", advice)
         return None
     return Encoder(encoder or DEFAULT_ENCODER, cache, device)
 

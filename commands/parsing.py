@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from ..errors import UsageError, choose
+from ..installation import is_installed
 
 SECONDS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
@@ -64,8 +65,7 @@ def duration(text: str) -> float:
 
 def program() -> str:
     """How the user starts a command, for hints."""
-    is_installed = Path(sys.argv[0]).stem == "kgembed" or (Path(__file__).parents[1] / "__init__.py").exists()
-    return "kgembed" if is_installed else "python3 main.py"
+    return "kgembed" if is_installed() or Path(sys.argv[0]).stem == "kgembed" else "python3 main.py"
 
 
 def _as_called(text: str) -> str:

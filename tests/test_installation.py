@@ -7,7 +7,7 @@ import sys
 import pytest
 from conftest import ROOT
 
-from kgembed import main
+from kgembed import installation, main
 
 AS_PYTHON_3_13 = "import runpy, sys; sys.version_info = (3, 13, 0); runpy.run_path(sys.argv[1], run_name='__main__')"
 
@@ -36,3 +36,9 @@ def test_only_our_own_requirements_are_advised(capsys, monkeypatch):
     assert "this needs tensorflow: in kgembed's folder" in capsys.readouterr().err
     with pytest.raises(ModuleNotFoundError):
         main.run_command(lambda: __import__("a_researchers_own_module"))
+
+
+def test_an_installed_copy_has_no_folder_to_send_its_user_to(monkeypatch):
+    assert "in kgembed's folder, run pip install '.[tune]'" in installation.missing_package("optuna", "tune")
+    monkeypatch.setattr(installation, "is_installed", lambda: True)
+    assert installation.missing_package("optuna", "tune") == "this needs optuna: run pip install 'kgembed[tune]'"
