@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from .. import blend, load_model
 from ..errors import UsageError
 from ..rules.mining.settings import is_program
+from .parsing import program
 
 if TYPE_CHECKING:
     from ..prediction.predictor import Predictor
@@ -45,7 +46,7 @@ def open_predictor(arguments: argparse.Namespace, sources: Sequence[str]) -> "Pr
     for option, is_given in (("--explain", explain), ("--blend", arguments.blend), ("--with", len(models) > 1)):
         if is_given:
             raise UsageError(
-                f"{option} needs --rules FILE, which this writes: main.py rules mine {models[0]} -o FILE.ppr"
+                f"{option} needs --rules FILE, which this writes: {program()} rules mine {models[0]} -o FILE.ppr"
             )
     return load_model(models[0])
 

@@ -9,7 +9,7 @@ from typing import Any
 from ..data.graph import Graph
 from ..data.sources import load_graph
 from ..data.text import plain_name
-from ..errors import KgembedError, UsageError
+from ..errors import KgembedError, UsageError, flag
 from ..prediction.stored_graph import holds_graph, read_graph
 from ..progress import log
 from .fact_files import FACT_READERS, Fact
@@ -51,7 +51,7 @@ def load_program(
             _add_graph(facts, load_graph(source, split=False, **reading_options), splits)
             unused_options.clear()
     for option in unused_options:
-        raise UsageError(f"--{option.replace('_', '-')} does not apply: it is for tables and RDF, and none is named")
+        raise UsageError(f"{flag(option)} does not apply: it is for tables and RDF, and none is named")
     return Program(clauses, facts)
 
 

@@ -9,7 +9,7 @@ from ...data.model_files import default_paths
 from ...progress import log
 from ...rules.mining.settings import MiningSettings
 from ..data_options import add_data_options, data_options
-from ..parsing import Parser, duration
+from ..parsing import Parser, duration, program
 from ..printing import MetricsTable, print_json
 from .shared import given_settings
 
@@ -61,6 +61,6 @@ def run(arguments: argparse.Namespace) -> None:
     elif arguments.evaluate:
         log.warning("%s has no valid or test triples to rank", rules.graph.name)
     elif len(rules.graph.test):
-        log.info("To rank test with them: main.py evaluate %s", rules.path)
+        log.info("To rank test with them: %s evaluate %s", program(), rules.path)
     if arguments.json:
         print_json(report)

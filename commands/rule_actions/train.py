@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from ...errors import flag
 from ...progress import log
 from ...rules.examples import read_examples
 from ...rules.grounding import ground
@@ -37,7 +38,7 @@ def add_arguments(parser: Parser) -> None:
     }
     for name, (text, details) in options.items():
         text += f" (default: {getattr(LearningSettings, name)})"
-        group.add_argument("--" + name.replace("_", "-"), help=text, **details)
+        group.add_argument(flag(name), help=text, **details)
     group.add_argument("--freeze", action="append", metavar="FEATURE", help="keep its weight at 1; * is a wildcard")
     add_program_arguments(parser)
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...errors import UsageError
+from ...errors import UsageError, flag
 from .rule_set import LONGEST_BODY
 
 PROGRAM_SUFFIXES = (".ppr", ".rules")
@@ -34,4 +34,4 @@ class MiningSettings:
             raise UsageError(f"--max-length must be from 1 to {LONGEST_BODY}, not {self.max_length!r}")
         for name, least in (("max_rules", 1), ("seed", 0), ("threads", 1)):
             if not isinstance(value := getattr(self, name), int) or value < least:
-                raise UsageError(f"--{name.replace('_', '-')} must be a whole number from {least}, not {value!r}")
+                raise UsageError(f"{flag(name)} must be a whole number from {least}, not {value!r}")
