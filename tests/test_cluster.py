@@ -9,10 +9,11 @@ import numpy as np
 import psutil
 import pytest
 from conftest import random_graph, run_script
+from step_support import training_spec
 
 import kgembed
 from kgembed.backend import tf
-from kgembed.estimators import batch_stream, model_fn
+from kgembed.estimators import batch_stream
 from kgembed.runs.cluster import await_silence
 from kgembed.training.recipes import resolve_settings
 
@@ -24,7 +25,7 @@ def has_network_namespaces():
 
 @pytest.mark.skipif(not has_network_namespaces(), reason="TensorFlow's servers must not listen on a real network")
 def test_a_cluster_survives_a_killed_worker_and_all_its_tasks_end():
-    words = ["--kill-worker", "run", "ComplEx", "kinship", "-ed", 32, "-t", 30, "-e", 10]
+    words = ["--kill-worker", "run", "ComplEx", "kinship", "-ed", 32, "-t", 40, "-e", 10]
     done = run_script(*words, script="benchmarks/cluster.py", timeout=600)
     results = json.loads(done.stdout)
     assert set(results["exit_statuses"].values()) == {0}, Path("run/chief-0.log").read_text()
@@ -61,12 +62,8 @@ def test_workers_share_out_each_epoch():
 def test_the_entity_table_is_split_across_the_servers_and_only_rows_leave_them():
     graph = random_graph(entities=41)
     settings = resolve_settings("DistMult", graph, {"batch_size": 8, "negatives": 4, "constraint": "maxnorm"})
-    batch = {name: array[0] for name, array in next(batch_stream(graph, settings).blocks()).items()}
-    config = type("Config", (), {"num_ps_replicas": 2})
     with tf.Graph().as_default() as model, model.device(tf.compat.v1.train.replica_device_setter(ps_tasks=2)):
-        tf.compat.v1.train.create_global_step()
-        features = {name: tf.constant(array) for name, array in batch.items()}
-        spec = model_fn(features, "train", {"settings": settings, "graph": graph, "hook": None}, config)
+        spec = training_spec(graph, settings, servers=2)
         shards = [each for each in tf.compat.v1.trainable_variables() if each.name.startswith("entities")]
     assert sorted(shard.device for shard in shards) == ["/job:ps/task:0", "/job:ps/task:1"]
     step = tf.compat.v1.graph_util.extract_sub_graph(model.as_graph_def(), [spec.train_op.op.name])

@@ -4,13 +4,13 @@ TensorFlow's Linux build lists its GPU kernels whether or not the machine has a 
 """
 
 from functools import cache
-from types import SimpleNamespace
 
 import pytest
 from conftest import random_graph
+from step_support import training_spec
 from tensorflow.python.framework.kernels import get_registered_kernels_for_op
 
-from kgembed import backend, estimators
+from kgembed import backend
 from kgembed.backend import tf
 from kgembed.evaluation.ranking import ranks_of
 from kgembed.models.catalogue import model_names
@@ -78,12 +78,8 @@ def test_the_check_finds_a_missing_operation_and_a_missing_type():
 def test_a_training_step(model, options):
     graph = random_graph()
     settings = resolve_settings(model, graph, {"dim": 12} | options)
-    block = next(estimators.batch_stream(graph, settings).blocks())
-    params = {"settings": settings, "graph": graph, "restore": dict, "hook": None}
     with tf.Graph().as_default():
-        tf.compat.v1.train.create_global_step()
-        batch = {name: tf.compat.v1.placeholder(array.dtype, array.shape[1:]) for name, array in block.items()}
-        spec = estimators.model_fn(batch, "train", params, SimpleNamespace(num_ps_replicas=0))
+        spec = training_spec(graph, settings)
         assert not without_gpu_kernel(spec.train_op, spec.loss)
 
 
