@@ -17,6 +17,7 @@ from .evaluation.queries import ranking_chunks
 from .evaluation.ranking import ranks_of
 from .installation import missing_package
 from .models.layers import Dropout
+from .training.averaging import averaging
 from .training.grids import AllToAllStream, OneToAllStream
 from .training.large_arrays import SCRATCH
 from .training.objectives import Batch, Objective
@@ -49,7 +50,7 @@ class Observer(Protocol):
 def train(settings: Settings, graph: Graph, observer: Observer, task: Task = ALONE) -> None:
     """One call of `Estimator.train`, since each would rebuild the graph and restart the input."""
     stream = batch_stream(graph, settings)
-    hook = _ObserverHook(observer, settings, stream.steps_per_epoch)
+    hook = _ObserverHook(observer, settings, stream.steps_per_epoch, task.role == "chief")
     estimator = build_estimator(settings, graph, observer.restore, task, hook)
     try:
         # The input starts with the first step, by when the hook knows where the run stands.
@@ -96,13 +97,14 @@ def model_fn(
     parameters = Parameters(settings, graph, config.num_ps_replicas)
 
     def spec(**outputs: Any) -> tf.estimator.EstimatorSpec:
+        end_epoch = averaging(parameters) if settings.average and mode == Modes.TRAIN else tf.no_op()
         state = State(parameters)
         scaffold = tf.compat.v1.train.Scaffold(
             init_op=tf.no_op(),
             init_fn=lambda _, session: state.start(session, params["restore"](), complete=mode != Modes.TRAIN),
             saver=tf.compat.v1.train.Saver([tf.compat.v1.train.get_global_step()]),  # required, and never run
         )
-        hooks = [params["hook"].attach(state, features, **outputs)] if params["hook"] else []
+        hooks = [params["hook"].attach(state, end_epoch, features, **outputs)] if params["hook"] else []
         return tf.estimator.EstimatorSpec(mode, scaffold=scaffold, training_hooks=hooks, **outputs)
 
     if mode == Modes.PREDICT:
@@ -162,16 +164,20 @@ def _from_generator(
 class _ObserverHook(tf.estimator.SessionRunHook):
     first_step = 0
 
-    def __init__(self, observer: Observer, settings: Settings, steps_per_epoch: int) -> None:
+    def __init__(self, observer: Observer, settings: Settings, steps_per_epoch: int, is_chief: bool) -> None:
         self._observer, self._settings, self._steps_per_epoch = observer, settings, steps_per_epoch
+        self._is_chief = is_chief
 
-    def attach(self, state: State, features: Batch, loss: tf.Tensor, train_op: tf.Tensor) -> "_ObserverHook":
-        self._state = state
+    def attach(
+        self, state: State, end_epoch: tf.Operation, features: Batch, loss: tf.Tensor, train_op: tf.Tensor
+    ) -> "_ObserverHook":
+        self._state, self._end_epoch = state, end_epoch
         self._request = tf.estimator.SessionRunArgs([train_op, loss, features.get("skipped", tf.constant(0))])
         return self
 
     def after_create_session(self, session: Any, coordinator: Any) -> None:
         self.first_step = int(session.run(tf.compat.v1.train.get_global_step(session.graph)))
+        self._epochs = self.first_step // self._steps_per_epoch
         with eagerly():
             self._observer.started(self.first_step, self._steps_per_epoch, self._state.parameters.count())
 
@@ -182,6 +188,9 @@ class _ObserverHook(tf.estimator.SessionRunHook):
         step, loss, skipped = values.results
         if not np.isfinite(loss):
             raise _diverged(self._settings)
+        if self._is_chief and self._settings.average and step // self._steps_per_epoch > self._epochs:
+            self._epochs = step // self._steps_per_epoch
+            context.session.run(self._end_epoch)
         with eagerly():  # the observer validates outside the Estimator's graph
             if not self._observer.stepped(
                 int(step), float(loss), int(skipped), partial(self._state.lend, context.session)

@@ -15,6 +15,7 @@ from ..training.task import Task
 
 FLOAT_BYTES = 4
 COPIES_BY_OPTIMIZER = {"sgd": 2, "adagrad": 2, "adam": 3}  # at the end, any run holds the weights twice
+AVERAGE_COPIES = 2  # the mean, and its change
 INDEX_BYTES_PER_TRIPLE = 48  # two indexes of known triples, and an epoch's order
 # How many tensors of each size a step holds at once, forward and backward
 VECTOR_COPIES, SCORE_COPIES, HIDDEN_COPIES = 8, 6, 4
@@ -26,7 +27,7 @@ def check_memory(graph: Graph, settings: Settings, task: Task) -> None:
         parameters = Parameters(settings, graph)
     weights = FLOAT_BYTES * parameters.count()
     # In a cluster the servers hold the state, and it passes through the chief a shard at a time, on its way to disk.
-    state = weights * COPIES_BY_OPTIMIZER[settings.optimizer]
+    state = weights * (COPIES_BY_OPTIMIZER[settings.optimizer] + AVERAGE_COPIES * bool(settings.average))
     held = min(state, 3 * LARGEST_SHARD) * (task.role == "chief") if task.cluster else state
     needs = {
         "the weights and their optimiser state": held,

@@ -7,7 +7,7 @@ from ..backend import tf
 from .parameters import Parameters
 from .regularizers import constrained
 from .settings import Settings
-from .tables import unfoldable
+from .tables import filled
 
 OFFSET_LEARNING_RATE = 0.1
 ADAM_DECAYS, ADAM_EPSILON = (0.9, 0.999), 1e-8
@@ -63,10 +63,8 @@ class Adagrad(tf.compat.v1.train.AdagradOptimizer):
     INITIAL_ACCUMULATOR = 1e-20  # small initial vectors have tiny gradients, which a larger one would swamp
 
     def _create_slots(self, variables: list[tf.Variable]) -> None:
-        def initial(shape: list[int], dtype: tf.DType, **_: object) -> tf.Tensor:
-            return tf.ensure_shape(
-                tf.fill(unfoldable(list(shape)), tf.constant(self.INITIAL_ACCUMULATOR, dtype)), shape
-            )
+        def initial(shape: list[int], **_: object) -> tf.Tensor:
+            return filled(shape, self.INITIAL_ACCUMULATOR)
 
         for variable in variables:
             self._get_or_make_slot_with_initializer(

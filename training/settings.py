@@ -95,6 +95,7 @@ class Settings:
     optimizer: str = _option(str, "optimisation", "for the embeddings", choices=("adagrad", "adam", "sgd"))
     learning_rate: float = _option(float, "optimisation", "of that optimiser", ("-lr",), bound=POSITIVE)
     network_learning_rate: float = _option(float, "optimisation", "of Adam on a model's network", bound=POSITIVE)
+    average: bool = _option(bool, "optimisation", "keep as the model a mean of the later epochs' weights")
     constraint: str = _option(
         str, "optimisation", "on the entity vectors", ("-constraint",), ("maxnorm", "unitnorm", "nonneg", "none")
     )

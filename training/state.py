@@ -7,8 +7,10 @@ from contextlib import AbstractContextManager, contextmanager
 import numpy as np
 
 from ..backend import tf
+from .averaging import AVERAGE_PREFIX
 from .large_arrays import on_disk
 from .parameters import Parameters, TensorView, Weights
+from .tables import uncopied
 
 OPTIMIZER_PREFIX = "optimizer/"
 
@@ -16,7 +18,9 @@ LendState = Callable[[], AbstractContextManager[dict[str, np.ndarray]]]
 
 
 def weights_in(state: Mapping[str, np.ndarray]) -> Weights:
-    return {name: state[name] for name in state if not name.startswith(OPTIMIZER_PREFIX)}
+    """Those that make the model: their mean over the epochs, if the run keeps one."""
+    means = {name: OPTIMIZER_PREFIX + AVERAGE_PREFIX + name for name in state if not name.startswith(OPTIMIZER_PREFIX)}
+    return {name: state[mean if mean in state else name] for name, mean in means.items()}
 
 
 class State:
@@ -35,7 +39,7 @@ class State:
         }
         self._whole = [name for name in self._variables if name not in self._sharded]
         self._lent: list[tf.Tensor] = []
-        wholes = [_uncopied(*self._variables[name]) for name in self._whole]
+        wholes = [uncopied(*self._variables[name]) for name in self._whole]
         with tf.device("/cpu:0"):  # fetching a tensor would copy it; a Python function is handed the tensor itself
             self._lend = tf.py_function(lambda *tensors: self._lent.extend(tensors), wholes, [])
 
@@ -62,9 +66,3 @@ class State:
             arrays[name] = on_disk((session.run(shard).data for shard in shards), shape, np.dtype(np.float32))
         yield arrays
         arrays.clear()
-
-
-def _uncopied(variable: tf.Variable) -> tf.Tensor:
-    """A variable that gets sparse updates copies itself when read, unless told not to."""
-    with tf.device(variable.device), tf.control_dependencies([tf.raw_ops.DisableCopyOnRead(resource=variable.handle)]):
-        return tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=variable.dtype)

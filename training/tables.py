@@ -10,6 +10,16 @@ def unfoldable(shape: Sequence[int]) -> tf.Tensor:
     return tf.constant(shape, tf.int64) + tf.random.uniform([], maxval=1, dtype=tf.int64, seed=0)
 
 
+def filled(shape: Sequence[int], value: float) -> tf.Tensor:
+    return tf.ensure_shape(tf.fill(unfoldable(list(shape)), value), shape)
+
+
+def uncopied(variable: tf.Variable) -> tf.Tensor:
+    """A variable that gets sparse updates copies itself when read, unless told not to."""
+    with tf.device(variable.device), tf.control_dependencies([tf.raw_ops.DisableCopyOnRead(resource=variable.handle)]):
+        return tf.raw_ops.ReadVariableOp(resource=variable.handle, dtype=variable.dtype)
+
+
 class Table:
     """[rows, width], cut into consecutive shards that parameter servers can hold apart."""
 
