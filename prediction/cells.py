@@ -11,14 +11,17 @@ def cells_where(mask: np.ndarray) -> Cells:
     return rows, columns
 
 
+def floors_of_best(scores: np.ndarray, counts: np.ndarray | int) -> np.ndarray:
+    """[B, C], [B] -> [B]: the nth highest of some blocks' maxima. A row's best n reach it, and few others do."""
+    height, width = scores.shape
+    blocks = min(4 * int(np.max(counts)), width)
+    maxima = scores[:, : width - width % blocks].reshape(height, -1, blocks).max(axis=1)
+    return np.sort(maxima)[np.arange(height), -np.minimum(counts, blocks)]
+
+
 def best_cells(scores: np.ndarray, counts: np.ndarray) -> Cells:
     """The best `counts` [B] of each row of scores [B, C] that are above −∞, best first, and of equals the lower id."""
-    # The best n reach the nth highest of some blocks' maxima, and few others do.
-    height, width = scores.shape
-    blocks = min(4 * counts.max(), width)
-    maxima = scores[:, : width - width % blocks].reshape(height, -1, blocks).max(axis=1)
-    floors = np.sort(maxima)[np.arange(height), -np.minimum(counts, blocks)]
-    rows, columns = cells_where(scores >= np.nan_to_num(floors)[:, None])
+    rows, columns = cells_where(scores >= np.nan_to_num(floors_of_best(scores, counts))[:, None])
     order = np.lexsort((-scores[rows, columns], rows))[places(rows) < counts[rows]]
     return rows[order], columns[order]
 

@@ -10,7 +10,7 @@ from ..errors import KgembedError, UsageError
 from ..progress import log, progress_bar
 from .best import Best
 from .candidates import RELATION
-from .cells import cells_where
+from .cells import cells_where, floors_of_best
 from .names import check_count, ids_of
 from .new_facts import FactCalibration
 from .open_queries import OpenQueries, OpenSheet
@@ -56,6 +56,8 @@ def find_new_facts(
         for known in hidden:
             sheet.hide(sheet.cells(known))
         cutoffs = np.maximum((max(best.floor, floor) - shifts) / slopes, model.baseless_score).astype(np.float32)
+        if top and best.floor == -np.inf:  # or all of the first sheet would be offered
+            cutoffs = np.maximum(cutoffs, np.nextafter(floors_of_best(sheet.scores, top), np.float32(-np.inf)))
         rows, columns = cells_where(sheet.scores > cutoffs[:, None])
         scores = sheet.scores[rows, columns]
         best.offer(slopes[rows] * scores + shifts[rows], scores, sheet.triples(rows, columns).astype(np.int32))
