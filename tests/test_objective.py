@@ -11,7 +11,7 @@ from kgembed.training.objectives import Objective
 from kgembed.training.parameters import Parameters
 from kgembed.training.recipes import resolve_settings
 
-GRAPH = random_graph()
+GRAPH = random_graph(entities=20)
 
 
 def step_of(options):
@@ -48,6 +48,17 @@ def test_a_sampled_softmax_stands_for_all_entities():
     assert not batch["known"].any()
     estimate = logsumexp(false, axis=1) + np.log(len(GRAPH.entities) / 3)
     assert loss().numpy() == pytest.approx(-log_expit(true - estimate).mean(), rel=1e-4)
+
+
+def test_a_false_cell_of_a_tile_weighs_as_it_would_among_all_entities():
+    parameters, batch, loss = step_of({"training_mode": "N-to-N", "false_mass": 3.0, "regularizer": "none"})
+    entities, relations = parameters.entities.whole().numpy(), parameters.relations.whole().numpy()
+    queries = entities[batch["anchors"]] * relations[batch["relations"]]
+    logits = np.einsum("gqd,gcd->gqc", queries, entities[batch["candidates"]]) - np.log(3)
+    cells = np.where(batch["known"], log_expit(logits), 3 / len(entities) * log_expit(-logits))
+    assert cells.shape[-1] < len(entities)
+    expected = -np.mean(batch["weights"] * (cells * batch["candidate_mask"][:, None]).sum(axis=-1))
+    assert loss().numpy() == pytest.approx(expected, rel=1e-4)
 
 
 @pytest.mark.parametrize("rate", ["dropout", "feature_dropout", "hidden_dropout"])

@@ -1,5 +1,7 @@
 """A few steps of each optimiser against its formula in NumPy. Rows that a step does not use stay as they are."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from conftest import random_graph
@@ -27,10 +29,11 @@ def adam(gradient, memory, step):
     return mean / (1 - 0.9**step) / np.sqrt(square / (1 - 0.999**step)), (mean, square)
 
 
-@pytest.mark.parametrize("formula", [sgd, adagrad, adam])
-def test_three_steps(formula):
+@pytest.mark.parametrize(("formula", "prior_epochs"), [(sgd, None), (adagrad, None), (adam, None), (adagrad, 9)])
+def test_three_steps(formula, prior_epochs):
     graph = random_graph()
     settings = resolve_settings("DistMult", graph, {"dim": 4, "optimizer": formula.__name__, "learning_rate": RATE})
+    settings = replace(settings, prior_epochs=prior_epochs)  # a grown model takes smaller steps
     slopes = np.random.default_rng(0).normal(size=(len(IDS_BY_STEP), ROWS, 4))
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
         parameters, step = Parameters(settings, graph), tf.compat.v1.placeholder(tf.int64, [])
@@ -43,5 +46,5 @@ def test_three_steps(formula):
             session.run(updated, {step: number})
             for row in set(ids):
                 change, memory[row] = formula(slopes[number][np.equal(ids, row)].sum(axis=0), memory[row], number + 1)
-                expected[row] -= RATE * change
+                expected[row] -= RATE / np.sqrt(prior_epochs or 1) * change
         np.testing.assert_allclose(session.run(table), expected, atol=1e-4)
