@@ -4,6 +4,7 @@
 import atexit
 import ctypes
 import gc
+import io
 import logging
 import os
 import platform
@@ -29,6 +30,8 @@ def run_command(command: Callable[[], None]) -> int:
     """Run with notices on standard error. The exit status is 2 for a wrong call and 1 for a failure."""
     keep_freed_memory()
     atexit.register(gc.freeze)  # or Python ends by searching all of TensorFlow for garbage
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe gets what a file would, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     log.setLevel(logging.INFO)
     log.handlers = [NoticeHandler()]
     try:

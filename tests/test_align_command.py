@@ -139,9 +139,12 @@ def test_a_damaged_dbp15k_file_is_named_with_its_line(align):
     assert "triples_2, line 2: the id '7' has no URI" in align("pair").err
 
 
-def test_ngrams_need_no_tensorflow(align):
-    result = run_script("align", "a.tsv", "b.tsv", "--encoder", "none", env={"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "Warsaw\twarsaw" in result.stdout
+def test_ngrams_need_no_tensorflow_and_the_output_is_utf8_in_any_locale(align):
+    write("a.tsv", [*LEFT, ("Łódź", "in", "Poland")])
+    write("b.tsv", [*RIGHT, ("Łódź", "in", "POLAND")])
+    environment = {"PYTHONPROFILEIMPORTTIME": "1", "PYTHONIOENCODING": "cp1252"}
+    result = run_script("align", "a.tsv", "b.tsv", "--encoder", "none", env=environment, encoding="utf-8")
+    assert "Łódź\tŁódź" in result.stdout
     assert "tensorflow" not in result.stderr
 
 
