@@ -8,6 +8,7 @@ race: the whole process, until ComplEx reaches a validation MRR. Peers get ten t
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -25,16 +26,24 @@ import kgembed  # noqa: E402
 
 SHALLOW = ["HolE", "ComplEx", "DistMult", "TransE"]
 PEERS = {"PyKEEN": [*SHALLOW, "ConvE"], "AmpliGraph": SHALLOW, "TorchKGE": SHALLOW[1:]}  # its HolE takes D² a triple
+# As our command does for itself, which saves the peers up to half of their time.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31)}
 GOALS = {"WN18RR": 0.44, "FB15k-237": 0.32}
 HEAD_START = 10
+# The peers' dimension, and fewer false triples than the recipes, which are tuned for where they end.
+RACE_OPTIONS = {
+    "WN18RR": "-ed 200 --negatives 256 -loss bce --check --loop-weight 0.1 -lr 0.2 -e 2",
+    "FB15k-237": "-ed 200 --check -lr 0.1 -e 1 --valid-sample 5000",
+}
 
 
 def run_peer(name: str, python: str, graph: kgembed.Graph, **order: object) -> dict:
-    with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+    with tempfile.TemporaryDirectory() as scratch:  # AmpliGraph leaves a log where it runs
+        file = Path(scratch, "triples.npz")
         np.savez(file, **{split: graph.split(split).astype(np.int64) for split in ("train", "valid", "test")})
-        file.flush()
-        call = [python, HERE / "peers" / f"with_{name.lower()}.py", json.dumps(order | {"triples": file.name})]
-        return json.loads(subprocess.check_output(call, text=True).splitlines()[-1])
+        call = [python, HERE / "peers" / f"with_{name.lower()}.py", json.dumps(order | {"triples": str(file)})]
+        output = subprocess.check_output(call, text=True, env=os.environ | KEEP_FREED_MEMORY, cwd=scratch)
+    return json.loads(output.splitlines()[-1])
 
 
 def our_epochs(model: str, dataset: str, *options: object):
@@ -54,9 +63,9 @@ def our_epochs(model: str, dataset: str, *options: object):
 
 
 def classic(model: str, dataset: str, pythons: dict[str, str]) -> str:
-    """Epochs after the first are timed; ConvE's is long enough to stand alone."""
+    """Epochs and rankings after the first are timed; ConvE's are long enough to stand alone."""
     graph, epochs = kgembed.load_dataset(dataset), 1 if model == "ConvE" else 4
-    options = ["--preset", "original", "-ed", 200, "-t", epochs + 1, "-e", epochs]
+    options = ["--preset", "original", "-ed", 200, "-t", epochs + 1, "-e", max(epochs // 2, 1)]
     with closing(our_epochs(model, dataset, *options, *([] if model == "ConvE" else ["-drop", 0]))) as records:
         history = [next(records) for _ in range(epochs)]
     results = {
@@ -67,27 +76,32 @@ def classic(model: str, dataset: str, pythons: dict[str, str]) -> str:
     }
     for name, python in pythons.items():
         if model in PEERS[name]:
-            order = {"epochs": epochs, "deadline": time.time() + 3600, "sample": 2 if model == "ConvE" else 160}
+            order = {"epochs": epochs, "deadline": time.time() + 3600, "sample": 2 if model == "ConvE" else 96}
             results[name] = run_peer(name, python, graph, model=model, classic=True, **order)
+    patched = ""
+    if "AmpliGraph" in results:
+        order |= {"sample": 0, "patched": True}
+        found = run_peer("AmpliGraph", pythons["AmpliGraph"], graph, model=model, classic=True, **order)
+        patched = f"{statistics.median(found['epoch_seconds'][-3:]):.2f}"
     seconds = {name: statistics.median(each["epoch_seconds"][-3:]) for name, each in results.items()}
     rates = {name: each["ranked_per_second"] for name, each in results.items()}
     cells = [f"{seconds[name]:.2f}" if name in results else "" for name in ("kgembed", *pythons)]
     cells.append(f"{min(seconds[name] for name in results if name in pythons) / seconds['kgembed']:.1f}×")
     cells += [f"{rates[name]:.4g}" if name in results else "" for name in ("kgembed", *pythons)]
     cells.append(f"{rates['kgembed'] / max(rates[name] for name in results if name in pythons):.0f}×")
-    return f"| {model} | {' | '.join(cells)} |"
+    return f"| {model} | {' | '.join(cells)} | {patched} |"
 
 
 def race(dataset: str, pythons: dict[str, str]) -> str:
-    """Our time includes ranking all of valid every second epoch. A peer ranks a sample once, after its time is up."""
+    """Our time includes our validations. A peer ranks a sample once, after its time is up."""
     start = time.time()
-    with closing(our_epochs("ComplEx", dataset, "-e", 2)) as records:
+    with closing(our_epochs("ComplEx", dataset, *RACE_OPTIONS[dataset].split())) as records:
         reached = next(record for record in records if record.get("valid", {}).get("mrr", 0) >= GOALS[dataset])
         ours = time.time() - start
     cells, graph = [f"{reached['valid']['mrr']:.3f} after {ours:.0f} s"], kgembed.load_dataset(dataset)
     for name, python in pythons.items():
         start = time.time()
-        order = {"epochs": 10**6, "deadline": start + HEAD_START * ours, "sample": 500}
+        order = {"epochs": 10**6, "deadline": start + HEAD_START * ours, "sample": 300}
         result = run_peer(name, python, graph, model="ComplEx", classic=False, **order)
         cells.append(f"{result['mrr']:.3f} after {result['ended'] - start:.0f} s")
     return f"| {dataset} | {GOALS[dataset]} | {' | '.join(cells)} |"
@@ -109,7 +123,8 @@ def main() -> None:
             print(race(dataset, pythons), flush=True)
         return
     for dataset in arguments.datasets or ["WN18RR"]:
-        print(f"| {dataset} | Seconds an epoch: {libraries} | Ratio | Triples ranked a second: {libraries} | Ratio |")
+        columns = f"Seconds an epoch: {libraries} | Ratio | Triples ranked a second: {libraries} | Ratio"
+        print(f"| {dataset} | {columns} | An epoch of AmpliGraph, patched |")
         for model in arguments.models:
             print(classic(model, dataset, pythons), flush=True)
 

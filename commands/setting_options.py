@@ -3,7 +3,8 @@
 import argparse
 from typing import Any
 
-from ..training.settings import OPTIONS, flag
+from ..errors import flag
+from ..training.settings import OPTIONS
 
 
 def add_setting_options(parser: argparse.ArgumentParser) -> None:

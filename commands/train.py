@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from .. import train
 from ..data.files import check_output
 from ..data.model_files import TEST_SCORES
-from ..errors import KgembedError, UsageError, choose
+from ..errors import KgembedError, UsageError, choose, flag
 from ..models.catalogue import model_names
 from ..progress import log
 from ..runs.inputs import given_graph
-from ..training.settings import OPTIONS, check_options, flag
+from ..training.settings import OPTIONS, check_options
 from ..training.task import current_task
 from .data_options import add_data_options, data_options
 from .parsing import Parser

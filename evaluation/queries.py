@@ -40,5 +40,6 @@ def ranking_chunks(triples: np.ndarray, known: KnownTriples, mix_subject_queries
     for numbers in in_chunks(queries[:, 1], known.relation_count, size, mix_subject_queries):
         chunk = queries[unmarked(numbers)]
         rows, answers = known.answers(chunk[:, 0], chunk[:, 1])
-        hidden = np.stack([rows, answers], axis=1)[answers != chunk[rows, 2]]
+        is_rival = answers != chunk[:, 2][rows]
+        hidden = np.stack([rows[is_rival], answers[is_rival]], axis=1)
         yield {"queries": chunk, "numbers": numbers, "hidden": hidden}

@@ -9,14 +9,14 @@ from scipy import sparse
 
 from ..data.graph import Graph
 from ..data.known import both_directions
-from ..errors import UsageError
+from ..errors import UsageError, flag
 from ..models.comparisons import DotProduct
 from ..models.scorer import QUERIES_AT_ONCE
 from ..prediction.trained_model import TrainedModel
 from ..training.parameters import Weights
 from ..training.recipes import resolve_settings
 from ..training.regularizers import constrained
-from ..training.settings import Settings, flag
+from ..training.settings import Settings
 
 SHAPE_SETTINGS = ("model", "dim", "reciprocal", "norm", "width", "height")
 LEAST_SHARE_OF_EPOCHS = 0.1

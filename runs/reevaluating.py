@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ..data.merging import is_part_of
-from ..errors import KgembedError, UsageError
+from ..errors import KgembedError, UsageError, flag
 from ..prediction.trained_model import TrainedModel
 from ..training.recipes import ALWAYS_TRUE, given_options
-from ..training.settings import flag
 from .inputs import given_graph
 
 EVALUATION_SETTINGS = ("filtered", "valid_sample", "test_sample")

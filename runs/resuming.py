@@ -8,12 +8,12 @@ from typing import Any
 from ..data.files import read_json, write_json
 from ..data.graph import SPLITS, Graph
 from ..data.model_files import CHECKPOINT, DESCRIPTION, RUN
-from ..errors import KgembedError, UsageError
+from ..errors import KgembedError, UsageError, flag
 from ..prediction.folder import FORMAT_VERSION
 from ..prediction.stored_graph import read_graph
 from ..prediction.trained_model import TrainedModel
 from ..training.recipes import ALWAYS_TRUE, given_options, read_recipe
-from ..training.settings import Settings, flag
+from ..training.settings import Settings
 
 Origin = dict[str, Any]
 

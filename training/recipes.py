@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ..data.graph import Graph
-from ..errors import UsageError, choose
+from ..errors import UsageError, choose, flag
 from ..models.catalogue import model_class, model_names
-from .settings import MODEL_OPTIONS, Settings, check_options, flag
+from .settings import MODEL_OPTIONS, Settings, check_options
 
 RECIPES = Path(__file__).with_name("recipes.toml")
 SMALL_ENTITY_COUNT = 500

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any
 
-from ..errors import UsageError, choose
+from ..errors import UsageError, choose, flag
 
 PRESETS = ("default", "best", "original")
 TRAINING_MODES = ("1-to-1", "1-to-N", "N-to-1", "N-to-N")
@@ -116,10 +116,6 @@ class Settings:
 
 OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fields(Settings) if each.metadata}
 MODEL_OPTIONS = ("norm", "spectral_steps", "width", "height", "feature_dropout", "hidden_dropout")
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def check_options(given: dict[str, Any]) -> dict[str, Any]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..data.graph import Graph
-from ..errors import UsageError, choose
+from ..errors import UsageError, choose, flag
 from ..models.catalogue import model_names
 from ..training.recipes import read_recipe, resolve_settings
-from ..training.settings import OPTIONS, Settings, check_options, flag
+from ..training.settings import OPTIONS, Settings, check_options
 
 if TYPE_CHECKING:
     from optuna import Trial

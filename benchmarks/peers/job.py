@@ -15,6 +15,7 @@ class Job:
     def __init__(self) -> None:
         order = json.loads(sys.argv[1])
         self.model, self.classic, self.epochs = order["model"], order["classic"], order["epochs"]
+        self.patched = order.get("patched", False)
         self._deadline, self._sample = order["deadline"], order["sample"]
         self.train, self.valid, self.test = (np.load(order["triples"])[split] for split in ("train", "valid", "test"))
         everything = np.concatenate([self.train, self.valid, self.test])

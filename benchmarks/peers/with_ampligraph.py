@@ -22,6 +22,8 @@ model.compile(
     loss="nll" if job.classic else "multiclass_nll",
     entity_relation_regularizer=None if job.classic else regularizer("LP", {"p": 3, "lambda": 1e-4}),
 )
+# With Adagrad it adds 0 × the whole table to the loss, for the sake of GPUs. No option turns that off.
+model.optimizer.gpu_workaround &= not job.patched
 job.start()
 model.fit(job.train.astype(str), batch_size=BATCH_SIZE, epochs=job.epochs, callbacks=[Clock()], verbose=False)
 known = {"train": job.train.astype(str), "valid": job.valid.astype(str), "test": job.test.astype(str)}
