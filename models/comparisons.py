@@ -5,6 +5,8 @@ from typing import Protocol
 
 from ..backend import fused, start_xla, tf
 
+ROWS_A_PASS = 4  # of the L1 distance's sums. With many more, XLA gives up vector instructions and is ten times slower
+
 
 class Comparison(Protocol):
     def pairs(self, queries: tf.Tensor, entities: tf.Tensor) -> tf.Tensor:
@@ -86,7 +88,7 @@ def _pull(points: tf.Tensor, others: tf.Tensor, weights: tf.Tensor) -> tf.Tensor
     )
 
 
-def _sum_over_rows(term: Callable[..., tf.Tensor], *matrices: tf.Tensor, unroll: int = 20) -> tf.Tensor:
+def _sum_over_rows(term: Callable[..., tf.Tensor], *matrices: tf.Tensor) -> tf.Tensor:
     """Σ_i term(row i of each matrix), for a term that is 0 on rows of zeros.
 
     No matrix product gives an L1 distance, and a reduction would hold all [B, C, D] differences in memory.
@@ -94,11 +96,11 @@ def _sum_over_rows(term: Callable[..., tf.Tensor], *matrices: tf.Tensor, unroll:
 
     def in_chunks(matrix: tf.Tensor) -> tf.Tensor:
         rows = tf.experimental.numpy.moveaxis(matrix, -2, 0)
-        padded = tf.pad(rows, [[0, -rows.shape[0] % unroll]] + [[0, 0]] * (rows.shape.rank - 1))
-        return tf.reshape(padded, [-1, unroll, *rows.shape[1:]])
+        padded = tf.pad(rows, [[0, -rows.shape[0] % ROWS_A_PASS]] + [[0, 0]] * (rows.shape.rank - 1))
+        return tf.reshape(padded, [-1, ROWS_A_PASS, *rows.shape[1:]])
 
     def add_chunk(total: tf.Tensor, chunk: list[tf.Tensor]) -> tf.Tensor:
-        return total + tf.add_n([term(*(rows[i] for rows in chunk)) for i in range(unroll)])
+        return total + tf.add_n([term(*(rows[i] for rows in chunk)) for i in range(ROWS_A_PASS)])
 
     zero = tf.zeros_like(term(*(matrix[..., 0, :] for matrix in matrices)))
     return tf.foldl(add_chunk, [in_chunks(matrix) for matrix in matrices], zero)
