@@ -23,14 +23,13 @@ MAIN = Path(__file__).resolve().parent.parent / "main.py"
 HELD_OUT, SAMPLE = 500, 50
 
 
-def generate(folder: Path, triples: int) -> None:
+def generate(folder: Path, triples: int, entities: int, relations: int = 100, held_out: int = HELD_OUT) -> None:
     """Every entity is a subject at least once. Beyond that, degrees fall as a power law."""
-    random, entities = np.random.default_rng(0), triples // 6
-    count = triples + 2 * HELD_OUT
+    random, count = np.random.default_rng(0), triples + 2 * held_out
     subjects, objects = (random.permutation(entities)[(entities * random.random(count) ** 3).astype(int)] for _ in "so")
     subjects[:entities] = np.arange(entities)
-    frame = pl.DataFrame({"s": subjects, "p": (100 * random.random(count) ** 2).astype(int), "o": objects})
-    parts = {"train": frame[:triples], "valid": frame[triples:-HELD_OUT], "test": frame[-HELD_OUT:]}
+    frame = pl.DataFrame({"s": subjects, "p": (relations * random.random(count) ** 2).astype(int), "o": objects})
+    parts = {"train": frame[:triples], "valid": frame[triples:-held_out], "test": frame[-held_out:]}
     for split, part in parts.items():
         named = part.select(pl.format("e{}", "s"), pl.format("r{}", "p").alias("p"), pl.format("e{}", "o").alias("o"))
         named.write_csv(folder / f"{split}.txt", separator="\t", include_header=False)
@@ -78,7 +77,8 @@ def main() -> None:
     parser.add_argument("--generate", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.generate:
-        generate(Path(arguments.generate), round(arguments.millions[0] * 1e6))
+        triples = round(arguments.millions[0] * 1e6)
+        generate(Path(arguments.generate), triples, entities=triples // 6)
         return
     print(
         "| Triples | Entities | Loading, s | Epoch, s | Step, ms | Validation, s | Whole run, s | Peak GB | Bound GB |"

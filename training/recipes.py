@@ -11,6 +11,7 @@ from .settings import MODEL_OPTIONS, Settings, check_options
 
 RECIPES = Path(__file__).with_name("recipes.toml")
 SMALL_ENTITY_COUNT = 500
+MODEST_ENTITY_COUNT, LARGE_ENTITY_COUNT = 5_000, 150_000
 SPARSE_TRIPLES_PER_ENTITY = 8
 # A split that would take more scores than this to rank is sampled. On two cores that is 15 s, and about an hour.
 MOST_SCORES, SMALLEST_SAMPLE = {"valid": 4 * 10**9, "test": 10**12}, 500
@@ -76,8 +77,13 @@ def graph_kind(graph: Graph) -> str:
     return "sparse" if len(graph.train) < SPARSE_TRIPLES_PER_ENTITY * entities else "dense"
 
 
+def graph_size(graph: Graph) -> str:
+    entities = len(graph.trained_entities)
+    return "modest" if entities <= MODEST_ENTITY_COUNT else "large" if entities <= LARGE_ENTITY_COUNT else "huge"
+
+
 def _recipe(model: str, graph: Graph, given: dict[str, Any]) -> dict[str, Any]:
-    facts = {"model": model, "dataset": graph.name, "kind": graph_kind(graph)}
+    facts = {"model": model, "dataset": graph.name, "kind": graph_kind(graph), "size": graph_size(graph)}
     values: dict[str, Any] = {}
     for split, most_scores in MOST_SCORES.items():
         affordable = max(most_scores // (2 * len(graph.entities)), SMALLEST_SAMPLE)
