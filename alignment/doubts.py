@@ -32,7 +32,6 @@ def confidence_limits(
     likely = np.flatnonzero(probabilities > THRESHOLD)
     is_few = len(likely) < FEW_PAIRS
     in_common = _things_in_common(sides, pairs[likely])
-    names = [(_names(left, i, texts[i]), _names(right, j, texts[len(left) + j])) for i, j in pairs[likely].tolist()]
     is_lone = (in_common == 0) & (probabilities[likely] < 1)
     if is_few or _hidden_namesakes(sides, texts, pairs[likely]) > (1 - FUSING_THRESHOLD) * is_lone.sum():
         limits[likely[is_lone]] = DOUBTFUL

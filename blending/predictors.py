@@ -46,7 +46,11 @@ class RulePredictor(Predictor):
             self.baseless_score = np.log(POPULARITY_WEIGHT)
 
     def __repr__(self) -> str:
-        return f"<{self.describe()['model']} of {self.graph.name}>"
+        return f"<{self._name} of {self.graph.name}>"
+
+    @property
+    def _name(self) -> str:
+        return " + ".join([*(model.settings.model for model in self.models), "rules"])
 
     def explain(self, triples: Iterable[Sequence[Any]], *, asked: str = "relation", top: int = 3) -> list[list[Reason]]:
         """For each triple, prediction or new fact, the most confident rules that derive it, with facts from train.
@@ -62,8 +66,7 @@ class RulePredictor(Predictor):
         return [next(found) if each else [] for each in is_known]
 
     def describe(self) -> dict[str, Any]:
-        name = " + ".join([*(model.settings.model for model in self.models), "rules"])
-        return {"model": name, "dataset": self.graph.name, "epoch": None, "rules": len(self.rules)}
+        return {"model": self._name, "dataset": self.graph.name, "epoch": None, "rules": len(self.rules)}
 
     def sample_size(self, split: str) -> int | None:
         return self.models[0].sample_size(split) if self.models else None

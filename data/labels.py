@@ -1,14 +1,30 @@
 """Tables that say what the names in a graph stand for."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .layout import Column
+from .layout import Column, header_key
 from .tables import read_table
 
-ID = Column("id", ("entity", "relation", "iri", "uri", "qid", "item", "property", "key", "code"), ("name",))
 LABEL = Column("label", ("title", "displayname", "itemlabel", "propertylabel"), ("name", "text"))
 DESCRIPTION = Column("description", ("comment", "abstract", "definition", "summary", "itemdescription"))
 ALIASES = Column("aliases", ("alias", "altlabel", "altlabels", "itemaltlabel", "synonyms"))
+_EVERYDAY_ID = Column("item", ("relation", "property", "key", "code"))
+
+
+class _IdColumn(Column):
+    def matches(self, fields: Sequence[str]) -> list[int]:
+        """`name` is the id beside a label. An everyday word may be data, so it counts only beside a header's word."""
+        names = [index for index, field in enumerate(fields) if header_key(field) == "name"]
+        if exact := super().matches(fields):
+            return exact
+        if names and LABEL.matches([field for index, field in enumerate(fields) if index not in names]):
+            return names
+        is_header = any(column.matches(fields) for column in (LABEL, DESCRIPTION, ALIASES))
+        return (is_header and _EVERYDAY_ID.matches(fields)) or names
+
+
+ID = _IdColumn("id", ("entity", "iri", "uri", "qid"))
 
 
 class LabelRow(NamedTuple):
@@ -21,6 +37,12 @@ class LabelRow(NamedTuple):
 def read_label_rows(table: Any, **options: Any) -> list[LabelRow]:
     """Only the id is needed. `options`: see TableOptions."""
     return [LabelRow(*row) for _, row in read_table(table, [ID], [LABEL, DESCRIPTION, ALIASES], **options)]
+
+
+def read_display_labels(table: Any, **options: Any) -> dict[str, str]:
+    """The other columns are not read, so they may have any names."""
+    rows = read_table(table, [ID], [LABEL, DESCRIPTION.name, ALIASES.name], **options)
+    return first_labels([LabelRow(*row) for _, row in rows])
 
 
 def first_labels(rows: list[LabelRow]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from ..errors import KgembedError
 from ..progress import log
 from .building import GraphBuilder
 from .graph import SPLITS, Graph
-from .labels import first_labels, read_label_rows
+from .labels import read_display_labels
 from .layout import LABEL, TRIPLE, NoLabelColumnError
 from .rdf import RdfData, is_rdf, joined_ontologies, read_ontology, read_rdf
 from .table_options import TableOptions
@@ -65,7 +65,7 @@ def read_parts(parts: Parts, table_options: TableOptions, rdf_options: Mapping[s
     if train and train.is_read_by_position:
         _warn_of_swapped_columns(graph, train.name)
     if parts.labels:
-        labels |= first_labels(read_label_rows(parts.labels, encoding=table_options.encoding))
+        labels |= read_display_labels(parts.labels, encoding=table_options.encoding)
     if parts.ontology:
         ontology = joined_ontologies(ontology, read_ontology(parts.ontology))
     return replace(graph, labels=labels, ontology=ontology), sum(builder.duplicates.values())

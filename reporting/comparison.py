@@ -11,6 +11,7 @@ from ..errors import KgembedError, UsageError
 from ..evaluation.metrics import RANK_METRICS
 from ..prediction.trained_model import TrainedModel
 from ..progress import log
+from ..training.recipes import OFF
 from .evaluation import Evaluator, Result
 
 MOST_SETTINGS_IN_A_NAME = 3
@@ -47,7 +48,7 @@ def _evaluated(source: TrainedModel | str | Path, evaluator: Evaluator) -> _Run:
     except KgembedError as error:
         raise KgembedError(f"{model.folder}: {error}") from error
     model.release_scorer()
-    settings = model.settings.as_dict()
+    settings = OFF | model.settings.as_dict()
     seed = settings.pop("seed")
     return _Run(str(model.folder), settings, seed, model.graph.fingerprint(), result)
 

@@ -14,7 +14,7 @@ from ..models.comparisons import DotProduct
 from ..models.scorer import QUERIES_AT_ONCE
 from ..prediction.trained_model import TrainedModel
 from ..training.parameters import Weights
-from ..training.recipes import resolve_settings
+from ..training.recipes import OFF, resolve_settings
 from ..training.regularizers import constrained
 from ..training.settings import Settings
 
@@ -29,7 +29,7 @@ def grown_settings(old: TrainedModel, model: str, graph: Graph, options: dict[st
         raise UsageError(f"--from names a {old.settings.model} model, not {model}")
     prior_epochs = max(old.epoch, old.settings.prior_epochs or 0)
     new_share = 1 - len(old.graph.train) / len(graph.train)
-    inherited = {
+    inherited = OFF | {
         name: value for name, value in old.settings.as_dict().items() if not name.endswith(("model", "_sample"))
     }
     inherited["epochs"] = max(int(prior_epochs * max(new_share, LEAST_SHARE_OF_EPOCHS)), 1)

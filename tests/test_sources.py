@@ -183,3 +183,19 @@ def test_a_folders_labels_take_the_forms_that_alignment_and_linking_do(header):
     Path("train.txt").write_text("a\tr\tb\n")
     Path("labels.tsv").write_text(header + "a\tRed oak\na\tQuercus rubra\n")
     assert load_dataset(".").labels == {"a": "Red oak"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name\tlabel\tcode\nitem\tAn item\t7\n",
+        "id\tlabel\tcode\tproperty\nitem\tAn item\t7\t8\n",
+        "id\tlabel\tcomment\tsummary\nitem\tAn item\tx\ty\n",
+        "code\tname\nitem\tAn item\n",
+        "item\tAn item\n",
+    ],
+)
+def test_an_everyday_word_is_the_id_of_a_label_table_only_if_nothing_else_is(text):
+    Path("train.txt").write_text("item\tr\tb\n")
+    Path("labels.tsv").write_text(text)
+    assert load_dataset(".").labels == {"item": "An item"}

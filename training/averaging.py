@@ -6,7 +6,7 @@ from ..backend import tf
 from .parameters import Parameters
 from .tables import filled, uncopied
 
-AVERAGE_PREFIX = "average/"
+AVERAGE_PREFIX, AVERAGED_EPOCHS = "average/", "averaged_epochs"
 RECENCY = 5  # puts the mean a sixth of the run behind
 
 
@@ -15,7 +15,7 @@ def averaging(parameters: Parameters) -> tf.Operation:
 
     So the mean does not depend on how long the run is to be, and a run can be given more epochs.
     """
-    count = tf.Variable(0.0, trainable=False, name="averaged_epochs")
+    count = tf.Variable(0.0, trainable=False, name=AVERAGED_EPOCHS)
     share = RECENCY / (count.assign_add(1.0) + RECENCY - 1)
     updates = []
     for name, shards in parameters.variables().items():

@@ -16,8 +16,10 @@ SPARSE_TRIPLES_PER_ENTITY = 8
 # A split that would take more scores than this to rank is sampled. On two cores that is 15 s, and about an hour.
 MOST_SCORES, SMALLEST_SAMPLE = {"valid": 4 * 10**9, "test": 10**12}, 500
 SHARED_OPTIONS = ("loop_weight", "mirror_weight", "popular_share", "relation_weight")
+# A run that lacks one of these, because it did not apply or did not exist yet, had it off.
+OFF = {"average": False, "spectral_steps": False} | dict.fromkeys(SHARED_OPTIONS, 0.0)
 # These describe any run that lacks the setting. (To name a training mode by position, one must name a false mode.)
-ALWAYS_TRUE = {"false_mode": "random", "check": True, "evaluate_every": 0}
+ALWAYS_TRUE = OFF | {"false_mode": "random", "check": True, "evaluate_every": 0}
 
 
 def resolve_settings(
@@ -116,6 +118,8 @@ def _inapplicable(model: str, values: dict[str, Any]) -> dict[str, str]:
     reasons |= dict.fromkeys(unused, f"the {values['loss']} loss has no such setting")
     if values["regularizer"] == "none":
         reasons["regularizer_weight"] = "there is no --regularizer"
+    if values["constraint"] == "unitnorm":
+        reasons["average"] = "a mean of unit vectors is shorter than 1"
     if not values["shared"]:
         reasons |= dict.fromkeys(SHARED_OPTIONS, "it needs shared negatives")
     if values["false_mode"] not in ("random", "bernoulli"):

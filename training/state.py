@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 import numpy as np
 
 from ..backend import tf
-from .averaging import AVERAGE_PREFIX
+from .averaging import AVERAGE_PREFIX, AVERAGED_EPOCHS
 from .large_arrays import on_disk
 from .parameters import Parameters, TensorView, Weights
 from .tables import uncopied
@@ -19,8 +19,9 @@ LendState = Callable[[], AbstractContextManager[dict[str, np.ndarray]]]
 
 def weights_in(state: Mapping[str, np.ndarray]) -> Weights:
     """Those that make the model: their mean over the epochs, if the run keeps one."""
-    means = {name: OPTIMIZER_PREFIX + AVERAGE_PREFIX + name for name in state if not name.startswith(OPTIMIZER_PREFIX)}
-    return {name: state[mean if mean in state else name] for name, mean in means.items()}
+    count = OPTIMIZER_PREFIX + AVERAGED_EPOCHS
+    prefix = OPTIMIZER_PREFIX + AVERAGE_PREFIX if count in state and state[count] else ""
+    return {name: state[prefix + name] for name in state if not name.startswith(OPTIMIZER_PREFIX)}
 
 
 class State:

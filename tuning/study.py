@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..data.files import check_writable, read_json, replace_file, write_json
 from ..data.model_files import default_paths
 from ..errors import KgembedError, UsageError, require
+from ..training.recipes import OFF
 from .space import Space, describe
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def _obstacle(folder: Path, setup: dict[str, Any]) -> str | None:
         stored = dict(read_json(folder / SETUP))
     except (ValueError, TypeError):
         return f"has a damaged {SETUP}"
-    differing = [name for name in stored | setup if stored.get(name) != setup.get(name)]
+    differing = [name for name in stored | setup if (OFF | stored).get(name) != (OFF | setup).get(name)]
     return f"holds another search, which differs in {', '.join(differing)}" if differing else None
 
 
