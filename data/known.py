@@ -10,6 +10,8 @@ import numpy as np
 
 from ..errors import KgembedError
 
+EDGES_PER_LOOKUP = 2  # that can be walked in the time of a binary search
+
 
 def both_directions(triples: np.ndarray, relation_count: int) -> np.ndarray:
     """[..., 3] -> [2, ..., 3]: the triples (s, p, o), then their inverses (o, p + R, s)."""
@@ -30,7 +32,7 @@ class KnownTriples:
         self.entity_count = entity_count
         self.relation_count = relation_count
         self._anchor_stride = 2 * relation_count * entity_count
-        if self._anchor_stride * entity_count >= 2**63:
+        if self._anchor_stride * (entity_count + 1) >= 2**63:
             raise KgembedError(
                 f"{entity_count:,} entities and {relation_count:,} relations are past the limit: "
                 "entities² × relations must stay below 2^62"
@@ -74,8 +76,20 @@ class KnownTriples:
     def among(self, anchors: np.ndarray, relations: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """Which candidates [S, C] answer which queries [S, Q], sheet by sheet: bool [S, Q, C].
 
-        This walks the candidates' edges. Drawn entities have few, whereas the queries of a batch favour hubs.
+        Most candidates have few edges, which are walked. A hub has so many that looking up each query costs less.
         """
+        first_keys = self._key(candidates, 0, 0)
+        degrees = self._keys.searchsorted(first_keys + self._anchor_stride) - self._keys.searchsorted(first_keys)
+        is_hub = degrees > EDGES_PER_LOOKUP * anchors.shape[1]
+        known = self._among_by_walking(anchors, relations, np.where(is_hub, self.entity_count, candidates))
+        sheets, columns = is_hub.nonzero()
+        (of_hub, hubs), repeats = np.unique([sheets, candidates[is_hub]], axis=1, return_inverse=True)
+        backwards = np.broadcast_arrays(hubs[:, None], self.inverses(relations[of_hub]), anchors[of_hub])
+        known[sheets, :, columns] = self.contains(np.stack(backwards, axis=-1))[repeats.ravel()]
+        return known
+
+    def _among_by_walking(self, anchors: np.ndarray, relations: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        """As `among`. The id past the last entity's has no edges."""
         (sheets, rows), columns = anchors.shape, candidates.shape[1]
         sheet_offsets = np.arange(sheets)[:, None] * self._anchor_stride
         wanted = (self._key(0, self.inverses(relations), anchors) + sheet_offsets).ravel()
