@@ -2,7 +2,8 @@
 
 python3 benchmarks/limits.py MODEL:DATASET[:1-to-N] ...
 
-Vectors have 200 numbers. A sampled epoch has 256 shared negatives, both directions, the check and N3.
+Vectors have 200 numbers, and the loss is the binary cross-entropy.
+A sampled epoch has 256 shared negatives, both directions, the check and N3.
 """
 
 import argparse
@@ -19,7 +20,7 @@ import kgembed
 from kgembed.backend import tf
 from kgembed.main import keep_freed_memory
 
-COMMON = {"dim": 200, "batch_size": 1024, "evaluate_every": 1, "valid_sample": 5000, "test_sample": 1}
+COMMON = {"loss": "bce", "dim": 200, "batch_size": 1024, "evaluate_every": 1, "valid_sample": 5000, "test_sample": 1}
 SAMPLED = {"negatives": 256, "check": True, "loop_weight": 0, "popular_share": 0, "epochs": 4}
 LEAST_FLOPS_A_CALL = 2e10  # so that Python's part does not count
 

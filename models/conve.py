@@ -13,6 +13,7 @@ from .layers import BatchNorm, normalised_convolution
 
 FILTERS, KERNEL = 32, 3
 RELU_MEAN = 0.4  # of a standard normal input
+PRODUCT_SCALE = 0.15
 
 
 class ConvE(Model):
@@ -34,7 +35,9 @@ class ConvE(Model):
         filters, projection = self._like_a_product() if height == 2 else self._like_a_sum()
         self.filters, self.projection = tf.Variable(filters), tf.Variable(projection)
         self.hidden_width = self.projection.shape[0]
-        self.image_norm, self.feature_norm, self.hidden_norm = BatchNorm(1), BatchNorm(FILTERS), BatchNorm(dim)
+        self.image_norm, self.feature_norm = BatchNorm(1), BatchNorm(FILTERS)
+        # The product starts where the last ReLU is linear: bent, it would add noise as large as half of itself.
+        self.hidden_norm = BatchNorm(dim, PRODUCT_SCALE, RELU_MEAN) if height == 2 else BatchNorm(dim)
 
     def _like_a_product(self) -> tuple[tf.Tensor, tf.Tensor]:
         """First weights that give |s + p| − |s − p|, which acts as DistMult's s p. From random ones it learns slowly.

@@ -35,10 +35,10 @@ class BatchNorm(tf.Module):
 
     MOMENTUM, EPSILON = 0.9, 1e-5
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, channels: int, scale: float = 1.0, shift: float = 0.0) -> None:
         super().__init__()
-        self.scale = tf.Variable(tf.ones(channels))
-        self.shift = tf.Variable(tf.zeros(channels))
+        self.scale = tf.Variable(tf.fill([channels], scale))
+        self.shift = tf.Variable(tf.fill([channels], shift))
         self.mean = tf.Variable(tf.zeros(channels), trainable=False)
         self.variance = tf.Variable(tf.ones(channels), trainable=False)
 
