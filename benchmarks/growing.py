@@ -19,7 +19,6 @@ sys.path.insert(0, str(ROOT))
 
 import kgembed  # noqa: E402
 from kgembed.evaluation.metrics import summarise  # noqa: E402
-from kgembed.evaluation.ranking import rank_with_model  # noqa: E402
 
 
 def seconds_to_train(*words: object) -> float:
@@ -30,7 +29,7 @@ def seconds_to_train(*words: object) -> float:
 
 def mrr(folder: Path, triples: list) -> float:
     model = kgembed.load_model(folder)
-    return summarise(rank_with_model(model.scorer, model.graph.encode(triples), model.graph.all_known))["mrr"]
+    return summarise(model.ranks(model.graph.encode(triples), model.graph.all_known)[0])["mrr"]
 
 
 def main() -> None:

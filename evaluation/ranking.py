@@ -7,7 +7,6 @@ import numpy as np
 from ..backend import fused, tf
 from ..data.known import KnownTriples
 from ..errors import KgembedError
-from ..models.scorer import Scorer
 from ..progress import progress_bar
 from .queries import ranking_chunks
 
@@ -15,17 +14,10 @@ from .queries import ranking_chunks
 ScoreAnswers = Callable[[np.ndarray, np.ndarray], object]
 
 
-def rank_triples(
-    score_answers: ScoreAnswers, triples: np.ndarray, known: KnownTriples, mix_subject_queries: bool = True
-) -> np.ndarray:
-    """Ranks [2, triples] of the objects, then of the subjects, leaving out the other answers in `known`."""
-    return filtered_and_raw_ranks(score_answers, triples, known, mix_subject_queries)[0]
-
-
 def filtered_and_raw_ranks(
     score_answers: ScoreAnswers, triples: np.ndarray, known: KnownTriples, mix_subject_queries: bool = True
 ) -> np.ndarray:
-    """[2, 2, triples]: the ranks of `rank_triples`, then those with nothing left out, from the same scores."""
+    """[2, 2, triples]: without the other answers in `known`, then with them; of the objects, then of the subjects."""
     ranks = np.empty((2, 2 * len(triples)))
     with progress_bar(total=2 * len(triples), desc="ranking", unit=" queries") as bar:
         for chunk in ranking_chunks(triples, known, mix_subject_queries) if len(triples) else ():
@@ -37,10 +29,6 @@ def filtered_and_raw_ranks(
             ranks[:, chunk["numbers"][real]] = chunk_ranks[:, real]
             bar.update(real.sum())
     return ranks.reshape(2, 2, -1)
-
-
-def rank_with_model(scorer: Scorer, triples: np.ndarray, known: KnownTriples) -> np.ndarray:
-    return rank_triples(scorer.traced_answers, triples, known, mix_subject_queries=scorer.mixes_relations)
 
 
 def ranks_of(scores: tf.Tensor, answers: tf.Tensor, hidden: tf.Tensor) -> tf.Tensor:

@@ -1,5 +1,6 @@
 """Reading a saved graph, without TensorFlow. Nothing in its files is trusted."""
 
+import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -55,9 +56,9 @@ def reading(folder: Path, name: str) -> Iterator[None]:
         yield
     except MemoryError as error:
         raise KgembedError(f"{name} in {folder} does not fit in memory, or is damaged") from error
-    except PermissionError:
-        raise
     except Exception as error:  # zipfile, zlib, NumPy and json have a dozen kinds of error for a broken file
+        if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EPERM, errno.ENOSPC, errno.EDQUOT):
+            raise  # the machine's fault, not the file's
         cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error)
         if "pickle" in cause:  # NumPy would advise allowing it
             cause = "it is not a file of plain arrays"

@@ -7,7 +7,6 @@ from conftest import graph_of
 import kgembed
 from kgembed.data.merging import grown_graph
 from kgembed.evaluation.metrics import summarise
-from kgembed.evaluation.ranking import rank_with_model
 from kgembed.prediction.trained_model import TrainedModel
 from kgembed.runs.growing import grown_settings, grown_weights
 
@@ -58,7 +57,7 @@ def test_old_names_start_from_their_vectors_and_new_ones_from_their_neighbours(o
     assert np.linalg.norm(weights["relations"][graph.relations.ids(["term5"])]) > 0.1
 
     about_newcomers = graph.encode([triple for triple in names(kinship, "test") if NEWCOMERS & set(triple)])
-    assert summarise(rank_with_model(start.scorer, about_newcomers, graph.all_known))["mrr"] > 0.3  # guessing: 0.06
+    assert summarise(start.ranks(about_newcomers, graph.all_known)[0])["mrr"] > 0.3  # guessing: 0.06
 
 
 def test_growing_from_the_shell(cli, old):

@@ -124,10 +124,11 @@ def test_the_hartley_transform(dim):
 
 def test_a_flat_conve_starts_as_a_kind_of_product():
     model = ConvE(16, height=2, width=8, feature_dropout=0, hidden_dropout=0)
-    s, p = vectors(17, 16, count=200)
-    product = np.maximum(np.abs(s[:, :16] + p) - np.abs(s[:, :16] - p), 0)
+    model.dropout = Dropout(tf.zeros(2, tf.int64))  # as in training, where the batch is normalised
+    s, p = vectors(17, 16, count=2000)
+    product = np.abs(s[:, :16] + p) - np.abs(s[:, :16] - p)  # of either sign: the last ReLU must not cut it
     query = model.query(tf.constant(s), tf.constant(p)).numpy()
-    assert min(np.corrcoef(query[:, i], product[:, i])[0, 1] for i in range(16)) > 0.999
+    assert min(np.corrcoef(query[:, i], product[:, i])[0, 1] for i in range(16)) > 0.99
 
 
 class Clipped(DistMult):

@@ -15,7 +15,6 @@ from handmade import calibrated, distmult_scores, random_model, saved, table
 
 import kgembed
 from kgembed.evaluation import queries
-from kgembed.evaluation.ranking import rank_with_model
 
 BY_NAME = CASES / "queries-by-name"
 
@@ -63,7 +62,7 @@ def test_ranks_equal_those_of_evaluate(name, reciprocal, monkeypatch):
         for triple, (_, predictions, _) in zip(triples, answers, strict=True):
             (own,) = [each.score for each in predictions if each[1:4] == triple]
             ranks.append(1 + sum((1 + np.sign(each.score - own)) / 2 for each in predictions if not each.known))
-    assert ranks == rank_with_model(model.scorer, graph.test, graph.all_known).ravel().tolist()
+    assert ranks == model.ranks(graph.test, graph.all_known)[0].ravel().tolist()
     assert np.mean(1 / np.array(ranks)) == model.evaluate("test")["mrr"]
 
 

@@ -9,7 +9,7 @@ import kgembed
 from kgembed.data.building import build_graph
 from kgembed.evaluation import queries
 from kgembed.evaluation.metrics import summarise
-from kgembed.evaluation.ranking import rank_triples, rank_with_model
+from kgembed.evaluation.ranking import filtered_and_raw_ranks
 
 
 def brute_force_ranks(score, graph, filtered=True):
@@ -32,7 +32,9 @@ def test_ranks_equal_a_brute_force_ranker(seed, levels, filtered, mixed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(queries, "SCORES_PER_CHUNK", 1)
         known = graph.all_known if filtered else graph.known()
-        ranks = rank_triples(lambda anchors, relations: both_ways[anchors, relations], graph.test, known, mixed)
+        ranks = filtered_and_raw_ranks(
+            lambda anchors, relations: both_ways[anchors, relations], graph.test, known, mixed
+        )[0]
     assert np.array_equal(ranks, brute_force_ranks(cube.__getitem__, graph, filtered))
 
 
@@ -42,7 +44,7 @@ def test_a_model_without_reciprocals_is_ranked_by_its_triple_scores():
     shape = (len(graph.entities), len(graph.relations), len(graph.entities))
     cube = model.score_ids(np.indices(shape).reshape(3, -1).T).reshape(shape)
     expected = brute_force_ranks(cube.__getitem__, graph)
-    assert np.array_equal(rank_with_model(model.scorer, graph.test, graph.all_known), expected)
+    assert np.array_equal(model.ranks(graph.test, graph.all_known)[0], expected)
 
 
 @pytest.fixture
@@ -55,7 +57,7 @@ def worked_example():
 
 
 def ranks_for(graph, scores, known):
-    return rank_triples(lambda anchors, _: np.tile(scores, (len(anchors), 1)), graph.test, known)
+    return filtered_and_raw_ranks(lambda anchors, _: np.tile(scores, (len(anchors), 1)), graph.test, known)[0]
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ LendState = Callable[[], AbstractContextManager[dict[str, np.ndarray]]]
 def weights_in(state: Mapping[str, np.ndarray]) -> Weights:
     """Those that make the model: their mean over the epochs, if the run keeps one."""
     count = OPTIMIZER_PREFIX + AVERAGED_EPOCHS
-    prefix = OPTIMIZER_PREFIX + AVERAGE_PREFIX if count in state and state[count] else ""
+    prefix = OPTIMIZER_PREFIX + AVERAGE_PREFIX if count in state and state[count] > 0 else ""
     return {name: state[prefix + name] for name in state if not name.startswith(OPTIMIZER_PREFIX)}
 
 
