@@ -71,11 +71,11 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for cell in arguments.cells:
             model, dataset = cell.split(":")
-            runs = []
+            name, runs = Path(dataset).name, []
             for seed in range(arguments.seeds):
-                folder = Path(arguments.keep or scratch, f"{model}-{dataset}" + f"-seed-{seed}" * bool(seed))
+                folder = Path(arguments.keep or scratch, f"{model}-{name}" + f"-seed-{seed}" * bool(seed))
                 runs.append(measure(model, dataset, folder, ["--seed", str(seed), *options]))
-            print(row(model, dataset, runs), flush=True)
+            print(row(model, name, runs), flush=True)
 
 
 if __name__ == "__main__":
