@@ -64,7 +64,7 @@ def our_epochs(model: str, dataset: str, *options: object):
 
 def classic(model: str, dataset: str, pythons: dict[str, str]) -> str:
     """Epochs and rankings after the first are timed; ConvE's are long enough to stand alone."""
-    graph, epochs = kgembed.load_dataset(dataset), 1 if model == "ConvE" else 4
+    graph, epochs = kgembed.load_dataset(dataset), 1 if model == "ConvE" else 6
     options = ["--preset", "original", "-ed", 200, "-t", epochs + 1, "-e", max(epochs // 2, 1)]
     with closing(our_epochs(model, dataset, *options, *([] if model == "ConvE" else ["-drop", 0]))) as records:
         history = [next(records) for _ in range(epochs)]
@@ -82,8 +82,8 @@ def classic(model: str, dataset: str, pythons: dict[str, str]) -> str:
     if "AmpliGraph" in results:
         order |= {"sample": 0, "patched": True}
         found = run_peer("AmpliGraph", pythons["AmpliGraph"], graph, model=model, classic=True, **order)
-        patched = f"{statistics.median(found['epoch_seconds'][-3:]):.2f}"
-    seconds = {name: statistics.median(each["epoch_seconds"][-3:]) for name, each in results.items()}
+        patched = f"{statistics.median(found['epoch_seconds'][-5:]):.2f}"
+    seconds = {name: statistics.median(each["epoch_seconds"][-5:]) for name, each in results.items()}
     rates = {name: each["ranked_per_second"] for name, each in results.items()}
     cells = [f"{seconds[name]:.2f}" if name in results else "" for name in ("kgembed", *pythons)]
     cells.append(f"{min(seconds[name] for name in results if name in pythons) / seconds['kgembed']:.1f}×")
