@@ -33,7 +33,7 @@ def compare_models(models: Iterable[TrainedModel | str | Path], evaluator: Evalu
     setups: dict[tuple, list[_Run]] = defaultdict(list)
     repeats: Counter[tuple] = Counter()
     for run in (_evaluated(model, evaluator) for model in models):
-        setup = (run.fingerprint, *run.settings.items())
+        setup = (run.fingerprint, *(OFF | run.settings).items())
         repeats[setup, run.seed] += 1  # the same seed again would pass for agreement, so it starts another row
         setups[setup, repeats[setup, run.seed]].append(run)
     firsts = [runs[0] for runs in setups.values()]
@@ -48,7 +48,7 @@ def _evaluated(source: TrainedModel | str | Path, evaluator: Evaluator) -> _Run:
     except KgembedError as error:
         raise KgembedError(f"{model.folder}: {error}") from error
     model.release_scorer()
-    settings = OFF | model.settings.as_dict()
+    settings = model.settings.as_dict()
     seed = settings.pop("seed")
     return _Run(str(model.folder), settings, seed, model.graph.fingerprint(), result)
 
@@ -66,11 +66,11 @@ def _names(runs: list[_Run]) -> list[str]:
         return run.result["model"], run.result["dataset"]
 
     def name(run: _Run) -> str:
-        others = [other.settings for other in runs if other is not run and place(other) == place(run)]
+        others = [OFF | other.settings for other in runs if other is not run and place(other) == place(run)]
         own = {key: value for key, value in run.settings.items() if any(each.get(key) != value for each in others)}
         if not others:
             return run.result["model"]
-        if run.settings in others or not 0 < len(own) <= MOST_SETTINGS_IN_A_NAME:
+        if not 0 < len(own) <= MOST_SETTINGS_IN_A_NAME:
             return f"{run.result['model']} ({run.folder})"
         listing = (f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}" for key, value in own.items())
         return f"{run.result['model']} ({', '.join(listing)})"

@@ -3,7 +3,10 @@ from pathlib import Path
 import pytest
 
 import kgembed
+from kgembed.errors import UsageError
 from kgembed.training.recipes import resolve_settings
+from kgembed.tuning.space import Space
+from kgembed.tuning.study import write_recipe
 
 
 def test_the_original_preset_is_the_classic_regime(kinship):
@@ -39,3 +42,15 @@ def test_a_recipe_file_sets_what_options_do_not(cli):
     assert "mine.toml: unknown option 'dimm'; did you mean dim?" in cli("HolE", "nations", "--recipe", "mine.toml").err
     Path("mine.toml").write_text("width = 6\n")
     assert "mine.toml: width does not apply" in cli("HolE", "nations", "--recipe", "mine.toml").err
+
+
+def test_a_whole_recipe_has_off_what_it_lacks(kinship):
+    whole = resolve_settings("DistMult", kinship, {}).as_dict()
+    assert whole.pop("mirror_weight") == 1
+    write_recipe(Path("whole.toml"), whole, "")
+    assert resolve_settings("DistMult", kinship, {"recipe": "whole.toml"}).as_dict() == whole | {"mirror_weight": 0}
+
+
+def test_a_search_over_a_setting_that_cannot_apply_is_refused_though_it_starts_at_off(kinship):
+    with pytest.raises(UsageError, match="--relation-weight does not apply"):
+        Space.build("ConvE", kinship, {}, {"relation_weight": (0, 1)})

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from kgembed import KgembedError, UsageError, load_dataset
 from kgembed.data.building import build_graph
 from kgembed.data.folders import write_folder
+from kgembed.data.labels import read_label_rows
 from kgembed.data.rdf_terms import OWL
 from kgembed.data.refutation import Schema
 
@@ -191,6 +192,7 @@ def test_a_folders_labels_take_the_forms_that_alignment_and_linking_do(header):
         "name\tlabel\tcode\nitem\tAn item\t7\n",
         "id\tlabel\tcode\tproperty\nitem\tAn item\t7\t8\n",
         "id\tlabel\tcomment\tsummary\nitem\tAn item\tx\ty\n",
+        "id\titemLabel\tlabel\nitem\tx\tAn item\n",
         "code\tname\nitem\tAn item\n",
         "item\tAn item\n",
     ],
@@ -199,3 +201,8 @@ def test_an_everyday_word_is_the_id_of_a_label_table_only_if_nothing_else_is(tex
     Path("train.txt").write_text("item\tr\tb\n")
     Path("labels.tsv").write_text(text)
     assert load_dataset(".").labels == {"item": "An item"}
+
+
+def test_a_name_column_does_not_take_the_ids_of_a_table_to_link_or_align():
+    Path("labels.csv").write_text("item,itemLabel,name\nQ1,Oak,Quercus\n")
+    assert read_label_rows("labels.csv") == [("Q1", "Oak", "", "")]

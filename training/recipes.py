@@ -18,6 +18,8 @@ MOST_SCORES, SMALLEST_SAMPLE = {"valid": 4 * 10**9, "test": 10**12}, 500
 SHARED_OPTIONS = ("loop_weight", "mirror_weight", "popular_share", "relation_weight")
 # A run that lacks one of these, because it did not apply or did not exist yet, had it off.
 OFF = {"average": False, "spectral_steps": False} | dict.fromkeys(SHARED_OPTIONS, 0.0)
+# A recipe file with all of these holds the whole of a run's settings, as those that `tune` writes do.
+IN_A_WHOLE_RECIPE = {"preset", "seed", "init_scale", "training_mode", "constraint", "filtered"}
 # These describe any run that lacks the setting. (To name a training mode by position, one must name a false mode.)
 ALWAYS_TRUE = OFF | {"false_mode": "random", "check": True, "evaluate_every": 0}
 
@@ -66,7 +68,7 @@ def read_recipe(path: str | Path | None, model: str) -> dict[str, Any]:
         recipe = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
         if choose("model", str(recipe.pop("model", model)), model_names()) != model:
             raise UsageError(f"it is a recipe for another model than {model}")
-        return given_options(recipe)
+        return given_options(OFF | recipe if recipe.keys() >= IN_A_WHOLE_RECIPE else recipe)
     except (ValueError, UsageError) as error:
         raise UsageError(f"{path}: {error}") from error
 

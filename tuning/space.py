@@ -88,7 +88,8 @@ class Space:
         used = set(self.settings({}).as_dict())
         for name, domain in self.domains.items():
             if name not in used:
-                self.settings({name: domain[0]})
+                for value in domain:  # one that turns it off is let through
+                    self.settings({name: value})
             elif not _is_number(name) and name in self.settings({}).as_dict():
                 used.update(*(self.settings({name: choice}).as_dict() for choice in domain))
 
