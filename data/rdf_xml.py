@@ -1,7 +1,7 @@
 """RDF/XML. Oxigraph reads the RDF, and Expat the XML beneath it.
 
-On its own, Oxigraph takes a file that was cut short for a whole one, expands entities without limit, reads only UTF-8,
-and gives no line numbers.
+On its own, Oxigraph takes a file that was cut short for a whole one, expands entities without limit and differently
+from release to release, reads only UTF-8, and gives no line numbers.
 """
 
 import html
@@ -20,6 +20,7 @@ from .rdf_terms import RDF
 MAX_ELEMENT_NESTING = 2048
 MAX_ENTITIES = 1000
 XML_LITERAL = NamedNode(RDF + "XMLLiteral")
+_REFERENCE_OR_VERBATIM = re.compile(r"&([^;]+);|<!\[CDATA\[.*?]]>|<!--.*?-->|<\?.*?\?>", re.S)
 
 
 def looks_like_xml(start: bytes) -> bool:
@@ -55,14 +56,15 @@ class _Document:
             raise refusal(f"cannot read the encoding {self._encoding}: save the file as UTF-8", 1) from error
 
     def plain(self) -> bytes:
-        """The same elements on the same lines, in UTF-8, after nothing but their entities' expanded values."""
+        """The same elements on the same lines, in UTF-8, with their entities written out."""
         prolog, whole = (
             io.TextIOWrapper(io.BytesIO(part), self._encoding).read()
             for part in (self._content[: self._root_start], self._content)
         )
-        values = zip(self._entities, self._expanded_entities(prolog), strict=True)
-        entities = "".join(f'<!ENTITY {name} "{value}">' for name, value in values)
-        return "".join([f"<!DOCTYPE RDF [{entities}]>", "\n" * prolog.count("\n"), whole[len(prolog) :]]).encode()
+        values, body = dict(zip(self._entities, self._expanded_entities(prolog), strict=True)), whole[len(prolog) :]
+        if values:
+            body = _REFERENCE_OR_VERBATIM.sub(lambda found: values.get(found[1], found[0]), body)
+        return ("\n" * prolog.count("\n") + body).encode()
 
     def _expanded_entities(self, prolog: str) -> list[str]:
         try:

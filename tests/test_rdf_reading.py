@@ -204,6 +204,13 @@ def test_xml_in_its_declared_encoding_with_entities(encoding):
     assert short(data.facts.rows()) == {"chêne?a&b near elm", r'chêne?a&b note "\"1\" < 2\né"'}
 
 
+def test_an_xml_entity_is_expanded_once_and_not_in_cdata():
+    prolog = """<!DOCTYPE rdf:RDF [<!ENTITY a "x"> <!ENTITY b "&amp;a;">]>"""
+    body = f'<rdf:Description rdf:about="{EX}oak"><!-- & --><note>&a; &b;<![CDATA[ &a;]]></note></rdf:Description>'
+    data = read_rdf([saved("a.rdf", prolog + XML % body)], literals=True)
+    assert short(data.facts.rows()) == {'oak note "x &a; &a;"'}
+
+
 def test_windows_line_ends_change_no_literal():
     text = ':oak :note """a\nb\\\\r\nc""" .\n'
     for saved_text in (text, text.replace("\n", "\r\n")):
