@@ -70,7 +70,7 @@ def _names(runs: list[_Run]) -> list[str]:
         own = {key: value for key, value in run.settings.items() if any(each.get(key) != value for each in others)}
         if not others:
             return run.result["model"]
-        if not 0 < len(own) <= MOST_SETTINGS_IN_A_NAME:
+        if (OFF | run.settings) in others or not 0 < len(own) <= MOST_SETTINGS_IN_A_NAME:
             return f"{run.result['model']} ({run.folder})"
         listing = (f"{key}={value:g}" if isinstance(value, float) else f"{key}={value}" for key, value in own.items())
         return f"{run.result['model']} ({', '.join(listing)})"

@@ -166,6 +166,13 @@ def test_a_repeated_seed_or_other_triples_are_not_averaged(cli, model):
     assert "not like for like" in outcome.err
 
 
+def test_a_repeated_run_is_named_by_its_folder_also_beside_another_setup(cli, model):
+    saved_variant(model, "a")
+    saved_variant(model, "b", learning_rate=0.5)
+    names = [row["name"] for row in json.loads(cli("evaluate", "a", model.folder, "b", "--json").out)["rows"]]
+    assert names == ["DistMult (a)", f"DistMult ({model.folder})", "DistMult (learning_rate=0.5)"]
+
+
 def test_a_comparison_says_nothing_of_probabilities_which_it_does_not_show(cli, model):
     saved_variant(replace(model, calibration=None), "a")
     assert "no probabilities" in cli("evaluate", "a").err
