@@ -62,6 +62,10 @@ def our_epochs(model: str, dataset: str, *options: object):
                 process.kill()
 
 
+def typical_epoch(result: dict) -> float:
+    return statistics.median(result["epoch_seconds"][-5:])
+
+
 def classic(model: str, dataset: str, pythons: dict[str, str]) -> str:
     """Epochs and rankings after the first are timed; ConvE's are long enough to stand alone."""
     graph, epochs = kgembed.load_dataset(dataset), 1 if model == "ConvE" else 6
@@ -82,8 +86,8 @@ def classic(model: str, dataset: str, pythons: dict[str, str]) -> str:
     if "AmpliGraph" in results:
         order |= {"sample": 0, "patched": True}
         found = run_peer("AmpliGraph", pythons["AmpliGraph"], graph, model=model, classic=True, **order)
-        patched = f"{statistics.median(found['epoch_seconds'][-5:]):.2f}"
-    seconds = {name: statistics.median(each["epoch_seconds"][-5:]) for name, each in results.items()}
+        patched = f"{typical_epoch(found):.2f}"
+    seconds = {name: typical_epoch(each) for name, each in results.items()}
     rates = {name: each["ranked_per_second"] for name, each in results.items()}
     cells = [f"{seconds[name]:.2f}" if name in results else "" for name in ("kgembed", *pythons)]
     cells.append(f"{min(seconds[name] for name in results if name in pythons) / seconds['kgembed']:.1f}×")
