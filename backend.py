@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, wraps
+from functools import cache, partial, wraps
 from pathlib import Path
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -25,11 +25,14 @@ finally:
     if _collects:
         gc.enable()
 
-__all__ = ["describe_device", "eagerly", "fused", "start_xla", "tf", "visible_gpus"]
+__all__ = ["describe_device", "eagerly", "fused", "fused_loss", "start_xla", "tf", "visible_gpus"]
 
 tf.get_logger().setLevel(logging.ERROR)
 
 FEWEST_FUSED_CELLS = 2**15  # on fewer, a whole run gains less than the compiling takes
+
+Fixed = dict[str, tf.Tensor]  # the arguments that get no gradient
+_jit = partial(tf.function, jit_compile=True, autograph=False)
 
 eagerly = tf.__internal__.eager_context.eager_mode  # steps out of a graph that is being built or run
 
@@ -47,11 +50,38 @@ def fused(function: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
     Positional arguments get gradients, and keyword arguments none. Keep matrix products out: oneDNN's are twice as
     fast. On a GPU nothing is compiled, since that has not been measured.
     """
-    value = tf.function(function, jit_compile=True, autograph=False)
+    value = _jit(function)
 
-    @tf.function(jit_compile=True, autograph=False)
-    def gradients(upstream: tf.Tensor, inputs: list[tf.Tensor], fixed: dict[str, tf.Tensor]) -> list[tf.Tensor]:
+    @_jit
+    def gradients(upstream: tf.Tensor, inputs: list[tf.Tensor], fixed: Fixed) -> list[tf.Tensor]:
         return tf.gradients(function(*inputs, **fixed), inputs, upstream, unconnected_gradients="zero")
+
+    def compiled(inputs: list[tf.Tensor], fixed: Fixed) -> tuple[tf.Tensor, object]:
+        return value(*inputs, **fixed), lambda upstream: gradients(upstream, inputs, fixed)
+
+    return _if_large(compiled, function)
+
+
+def fused_loss(function: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
+    """As `fused`, for a scalar whose gradients are sure to be needed: they share their passes with its value."""
+
+    @_jit
+    def both(inputs: list[tf.Tensor], fixed: Fixed) -> tuple[tf.Tensor, list[tf.Tensor]]:
+        loss = function(*inputs, **fixed)
+        return loss, tf.gradients(loss, inputs, unconnected_gradients="zero")
+
+    def compiled(inputs: list[tf.Tensor], fixed: Fixed) -> tuple[tf.Tensor, object]:
+        loss, gradients = both(inputs, fixed)
+        # For a plain term of a step's loss the factor is 1, and TensorFlow drops the product.
+        return loss, lambda upstream: [upstream * each for each in gradients]
+
+    return _if_large(compiled, function)
+
+
+def _if_large(
+    compiled: Callable[[list[tf.Tensor], Fixed], tuple[tf.Tensor, object]], function: Callable[..., tf.Tensor]
+) -> Callable[..., tf.Tensor]:
+    """`compiled`, which gives a value and its gradient function, where that is worth it. Otherwise `function`."""
 
     @wraps(function)
     def call(*inputs: tf.Tensor, **fixed: tf.Tensor) -> tf.Tensor:
@@ -59,12 +89,7 @@ def fused(function: Callable[..., tf.Tensor]) -> Callable[..., tf.Tensor]:
         if visible_gpus() or all((each.shape.num_elements() or math.inf) < FEWEST_FUSED_CELLS for each in inputs):
             return function(*inputs, **fixed)
         start_xla()
-
-        @tf.custom_gradient
-        def compiled(*inputs: tf.Tensor) -> tuple[tf.Tensor, object]:
-            return value(*inputs, **fixed), lambda upstream: gradients(upstream, list(inputs), fixed)
-
-        return compiled(*inputs)
+        return tf.custom_gradient(lambda *inputs: compiled(list(inputs), fixed))(*inputs)
 
     return call
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from kgembed import backend
-from kgembed.backend import fused, tf
+from kgembed.backend import fused, fused_loss, tf
 
 
 @pytest.mark.parametrize("rows", [3, 2**16], ids=["small", "large"])
@@ -21,6 +21,20 @@ def test_a_fused_function_keeps_its_value_and_its_gradients(rows):
     np.testing.assert_allclose(found, (weights * (values + 0.5) ** 2).sum(axis=1), rtol=1e-5)
     np.testing.assert_allclose(of_values, expected, rtol=1e-5)
     np.testing.assert_allclose(of_shift, expected.sum(), rtol=1e-3)
+
+
+@pytest.mark.parametrize("rows", [3, 2**16], ids=["small", "large"])
+def test_a_fused_loss_keeps_its_value_and_its_gradients_when_scaled(rows):
+    total = fused_loss(lambda values, shift, weights: tf.reduce_sum(weights * tf.square(values + shift)))
+    values, weights = np.random.default_rng(0).random((2, rows, 2), np.float32)
+    inputs = [tf.constant(values), tf.constant(0.5)]
+    with tf.GradientTape() as tape:
+        tape.watch(inputs)
+        found = 3 * total(*inputs, weights=tf.constant(weights))
+    of_values, of_shift = tape.gradient(found, inputs)
+    np.testing.assert_allclose(found, 3 * (weights * (values + 0.5) ** 2).sum(), rtol=1e-3)
+    np.testing.assert_allclose(of_values, 6 * weights * (values + 0.5), rtol=1e-5)
+    np.testing.assert_allclose(of_shift, 6 * (weights * (values + 0.5)).sum(), rtol=1e-3)
 
 
 def test_a_card_that_cannot_be_used_is_named(monkeypatch):
