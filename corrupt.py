@@ -18,6 +18,7 @@ from .training.stream import Block, Stream, in_rows, in_rows_by_group, in_steps,
 
 MOST_REDRAWS = 32  # of a false triple that proves to be known; one that still is gets no weight
 RELATIONS_PER_STEP = 4  # where candidates depend on the relation, and are shared within it
+WALK_LENGTHS = (3, 2, 3, 3)  # in turn. Walks turn back too, so they also end at the anchor and beside it
 NAMES_IN_A_NOTICE = 3
 
 
@@ -234,6 +235,7 @@ class SharedStream(CorruptedStream):
             | self.false_predicates(triples, random)
             | self._loops(asked)
             | self._mirrors(asked, random)
+            | self._near(asked, random)
         )
 
     def _loops(self, asked: np.ndarray) -> Block:
@@ -258,6 +260,22 @@ class SharedStream(CorruptedStream):
         false = np.column_stack([sources[:, :2], np.where(drawn < 0, sources[:, 2], drawn)])
         rejected = self.known.contains(false) | self.mode.rejects(false, sources)  # also without --check
         return {"mirrors": false[:, 2].reshape(asked.shape[:-1]), "mirror_known": rejected.reshape(asked.shape[:-1])}
+
+    def _near(self, asked: np.ndarray, random: np.random.Generator) -> Block:
+        """For each query, the ends of short random walks from its anchor, and which are repeats or not false.
+
+        In a sparse graph nearly all of a query's strongest rivals lie this near, and uniform draws seldom find them.
+        """
+        if not (count := self.settings.near_negatives):
+            return {}
+        lengths, near = np.resize(WALK_LENGTHS, count), np.repeat(asked[..., :1], count, axis=-1)
+        for step in range(max(WALK_LENGTHS)):
+            near = np.where(step < lengths, self.known.drawn_neighbours(near, random), near)
+        near.sort(axis=-1)
+        sources = np.repeat(asked.reshape(-1, 3), count, axis=0)
+        rejected = self.mode.rejects(np.column_stack([sources[:, :2], near.ravel()]), sources).reshape(near.shape)
+        rejected[..., 1:] |= near[..., 1:] == near[..., :-1]
+        return {"near": near, "near_known": rejected}
 
 
 def _group_size(counts: np.ndarray, batch_size: int) -> int:

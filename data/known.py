@@ -5,6 +5,7 @@ With R relations, the id p + R stands for the inverse of p. So a query is an anc
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -54,14 +55,22 @@ class KnownTriples:
 
     def answers(self, anchors: np.ndarray, relations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """All known answers of the queries, as (number of the query, answer), in that order."""
-        return self._offsets_within(self._key(anchors, relations, 0), self.entity_count)
+        first_keys = self._key(anchors, relations, 0)
+        owners, positions = expand_ranges(*self._answer_ranges(first_keys))
+        return owners, self._keys[positions] - first_keys[owners]
 
     def drawn_answers(self, anchors: np.ndarray, relations: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """One known answer of each query, drawn evenly, or −1 if it has none."""
         first_keys = self._key(anchors, relations, 0)
-        starts, stops = self._keys.searchsorted(first_keys), self._keys.searchsorted(first_keys + self.entity_count)
+        starts, stops = self._answer_ranges(first_keys)
         drawn = self._keys.take(starts + (random.random(starts.shape) * (stops - starts)).astype(int), mode="clip")
         return np.where(stops > starts, drawn - first_keys, -1).astype(np.int32)
+
+    def drawn_neighbours(self, entities: np.ndarray, random: np.random.Generator) -> np.ndarray:
+        """The other end of one triple of each entity, drawn evenly. Each must have one."""
+        starts, stops = self._edge_starts[entities], self._edge_starts[entities + 1]
+        drawn = self._keys[starts + (random.random(starts.shape) * (stops - starts)).astype(int)]
+        return (drawn % self.entity_count).astype(np.int32)
 
     def inverses(self, relations: np.ndarray) -> np.ndarray:
         return (relations + self.relation_count) % (2 * self.relation_count)
@@ -78,23 +87,24 @@ class KnownTriples:
 
         Most candidates have few edges, which are walked. A hub has so many that looking up each query costs less.
         """
-        first_keys = self._key(candidates, 0, 0)
-        degrees = self._keys.searchsorted(first_keys + self._anchor_stride) - self._keys.searchsorted(first_keys)
-        is_hub = degrees > EDGES_PER_LOOKUP * anchors.shape[1]
-        known = self._among_by_walking(anchors, relations, np.where(is_hub, self.entity_count, candidates))
+        starts, stops = self._edge_starts[candidates], self._edge_starts[candidates + 1]
+        is_hub = stops - starts > EDGES_PER_LOOKUP * anchors.shape[1]
+        known = self._among_by_walking(anchors, relations, starts, np.where(is_hub, starts, stops))
         sheets, columns = is_hub.nonzero()
         (of_hub, hubs), repeats = np.unique([sheets, candidates[is_hub]], axis=1, return_inverse=True)
         backwards = np.broadcast_arrays(hubs[:, None], self.inverses(relations[of_hub]), anchors[of_hub])
         known[sheets, :, columns] = self.contains(np.stack(backwards, axis=-1))[repeats.ravel()]
         return known
 
-    def _among_by_walking(self, anchors: np.ndarray, relations: np.ndarray, candidates: np.ndarray) -> np.ndarray:
-        """As `among`. The id past the last entity's has no edges."""
-        (sheets, rows), columns = anchors.shape, candidates.shape[1]
+    def _among_by_walking(
+        self, anchors: np.ndarray, relations: np.ndarray, starts: np.ndarray, stops: np.ndarray
+    ) -> np.ndarray:
+        """As `among`, for candidates whose edges are these ranges [S, C] of the keys."""
+        (sheets, rows), columns = anchors.shape, starts.shape[1]
         sheet_offsets = np.arange(sheets)[:, None] * self._anchor_stride
         wanted = (self._key(0, self.inverses(relations), anchors) + sheet_offsets).ravel()
-        slots, edges = self._offsets_within(self._key(candidates.ravel(), 0, 0), self._anchor_stride)
-        edges += np.repeat(sheet_offsets, columns)[slots]
+        slots, positions = expand_ranges(starts.ravel(), stops.ravel())
+        edges = self._keys[positions] % self._anchor_stride + np.repeat(sheet_offsets, columns)[slots]
 
         # Most edges answer no query. A look at their low bits drops those far faster than a binary search would.
         low_bits = (1 << (16 * len(wanted)).bit_length()) - 1
@@ -110,15 +120,18 @@ class KnownTriples:
         known[order[matched_rows], slots[matched_edges] % columns] = True
         return known.reshape(sheets, rows, columns)
 
+    @cached_property
+    def _edge_starts(self) -> np.ndarray:
+        """[N + 1]: where each anchor's keys begin."""
+        return self._keys.searchsorted(self._key(np.arange(self.entity_count + 1), 0, 0))
+
+    def _answer_ranges(self, first_keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Where the keys of each query begin and end, from the key that it has with answer 0."""
+        return self._keys.searchsorted(first_keys), self._keys.searchsorted(first_keys + self.entity_count)
+
     def _key(self, anchors: np.ndarray | int, relations: np.ndarray | int, answers: np.ndarray | int) -> np.ndarray:
         stride, entities = self._anchor_stride, self.entity_count
         return np.asarray(anchors, np.int64) * stride + np.asarray(relations, np.int64) * entities + answers
-
-    def _offsets_within(self, first_keys: np.ndarray, span: int) -> tuple[np.ndarray, np.ndarray]:
-        """The keys in each range [first, first + span), as (number of the range, key − first)."""
-        starts, stops = self._keys.searchsorted(first_keys), self._keys.searchsorted(first_keys + span)
-        owners, positions = expand_ranges(starts, stops)
-        return owners, self._keys[positions] - first_keys[owners]
 
 
 def _without_repeats(ordered: np.ndarray) -> np.ndarray:

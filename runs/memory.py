@@ -75,8 +75,9 @@ def _step_floats(graph: Graph, settings: Settings, model: Model) -> int:
     else:
         queries, candidates = directions * rows * (1 + settings.negatives), 1
     queries += directions * rows * (settings.predicate_negatives or 0)
+    near = rows * (settings.near_negatives or 0)
     return math.ceil(
-        (2 * queries + candidates) * model.entity_width * VECTOR_COPIES
+        (2 * queries + candidates + near) * model.entity_width * VECTOR_COPIES
         + queries * model.hidden_width * HIDDEN_COPIES
         + rows * candidates * SCORE_COPIES
     )

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.skipif(not tf.test.is_built_with_cuda(), reason="this T
 
 kernels_of = cache(get_registered_kernels_for_op)
 
-EXTRAS = {"loop_weight": 0.1, "predicate_negatives": 2, "popular_share": 0.5, "negatives": 4}
+EXTRAS = {"loop_weight": 0.1, "predicate_negatives": 2, "popular_share": 0.5, "near_negatives": 2, "negatives": 4}
 RUNS = [
     *((model, options) for model in model_names() for options in (EXTRAS, {"preset": "original"})),
     ("ConvE", {"training_mode": "1-to-N"}),

@@ -73,6 +73,8 @@ def test_keras_spellings():
         {"negatives": 5},
         {"negatives": 5, "false_mode": "domain"},
         {"negatives": 5, "mirror_weight": 0.4},
+        {"negatives": 5, "near_negatives": 4, "popular_share": 0.5},
+        {"negatives": 5, "batch_size": 2},
         {"negatives": 5, "popular_share": 0.5, "loop_weight": 0.3, "relation_weight": 0.7, "predicate_negatives": 2},
         {"negatives": 2, "reciprocal": False},
         {"negatives": 2, "reciprocal": False, "predicate_negatives": 2},
@@ -127,6 +129,9 @@ def test_a_steps_objective(options):
             s, p, o = true = turned(batch["triples"][place[1:]], place[0])
             false = [(s, p, candidate) for candidate in batch["candidates"][place[:2]][~known]]
             loss = row([true], false, 5, batch["candidate_weights"][place[:2]][~known])
+            if settings.near_negatives:
+                near = [(s, p, each) for each in batch["near"][place][~batch["near_known"][place]]]
+                loss += cross_entropy([], near, 3 / len(graph.trained_entities))
             loss += false_predicates(place[1:], place[0])
             loops = [] if graph.known("train").contains(np.array([s, p, s])) else [(s, p, s)]
             loss += settings.loop_weight * cross_entropy([true], loops, 1)

@@ -189,6 +189,21 @@ def test_mirrors_are_all_the_reversed_triples_that_train_lacks(check):
     assert found == {(0, each) for each in objects} | {(1, each) for each in subjects}
 
 
+@pytest.mark.parametrize("check", [True, False])
+def test_near_false_answers_are_all_those_within_three_edges_and_count_once(check):
+    graph = graph_of([f"{s} before {o}" for s, o in zip("abcdefga", [*"bcdefgh", "a2"], strict=True)])
+    found = {}
+    for batch in batches(graph, near_negatives=8, check=check, epochs=60):
+        for side, group, row in np.ndindex(batch["weights"].shape):
+            near = batch["near"][side, group, row][~batch["near_known"][side, group, row]]
+            assert len(near) == len(set(near))
+            s, _, o = graph.decode(batch["triples"][group, row][None])[0]
+            found.setdefault((side, s, o), set()).update(graph.entities[each] for each in near)
+    assert found[0, "a", "b"] == {"a", "c", "d"} | (set() if check else {"a2"})
+    assert found[0, "e", "f"] == set("bcdegh")
+    assert found[1, "g", "h"] == set("efh")
+
+
 def test_false_predicates_differ_and_are_checked():
     graph = random_graph()
     train = set(map(tuple, graph.train))

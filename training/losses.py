@@ -15,7 +15,7 @@ FAR_BELOW = -1e30  # a logit that takes no part in a softmax; −inf would make 
 class Rows:
     """Logits of T true and C false triples per row. The masks are 1 where a logit counts and 0 elsewhere.
 
-    With --popular-share, `false_mask` holds the weights that make up for the uneven draw.
+    After one of UNEVEN_DRAWS, `false_mask` holds the weights that make up for it.
     """
 
     true: tf.Tensor  # [B, T]
@@ -72,7 +72,8 @@ def self_adversarial(rows: Rows, settings: Settings) -> tf.Tensor:
 
 
 OWN_LOSSES = {loss.__name__: loss for loss in (binary_crossentropy, softmax, margin, self_adversarial)}
-LOSS_OPTIONS = ("false_mass", "label_smoothing", "margin", "temperature", "popular_share")
+UNEVEN_DRAWS = ("popular_share", "near_negatives")  # they need a loss that weighs each false triple
+LOSS_OPTIONS = ("false_mass", "label_smoothing", "margin", "temperature", *UNEVEN_DRAWS)
 
 # Keras losses that judge a row as a whole; the rest judge each triple alone.
 ROW_LOSSES = (
@@ -94,9 +95,9 @@ def loss_name(name: str) -> str:
 
 def options_of_loss(name: str) -> tuple[str, ...]:
     if name == "binary_crossentropy":
-        return ("false_mass", "label_smoothing", "popular_share")
+        return ("false_mass", "label_smoothing", *UNEVEN_DRAWS)
     if name == "softmax":
-        return ("label_smoothing", "popular_share")
+        return ("label_smoothing", *UNEVEN_DRAWS)
     if name == "margin":
         return ("margin",)
     if name == "self_adversarial":

@@ -6,7 +6,7 @@ A weight of 0 marks a row that only fills up a batch, or that has no false tripl
 
 import math
 
-from ..backend import fused, tf
+from ..backend import fused, fused_loss, tf
 from ..data.graph import Graph
 from .losses import Rows, row_losses
 from .parameters import Parameters
@@ -21,6 +21,8 @@ class Objective:
         self.entity_count, self.relation_count = len(graph.trained_entities), len(graph.relations)
 
     def __call__(self, batch: Batch) -> tf.Tensor:
+        """The mean over the batch's rows."""
+        batch = batch | {"weights": batch["weights"] / math.prod(batch["weights"].shape)}
         if self.settings.training_mode != "1-to-1":
             return self._grid(batch)
         return self._shared(batch) if self.settings.shared else self._per_triple(batch)
@@ -38,20 +40,22 @@ class Objective:
         queries, *by_predicate = self._queries((ends, relations), *misnamed)
         true = self.model.comparison.pairs(queries, answers)
         false = self.model.comparison.grid(queries, candidates)
-        loss = self._sampled(true, false, batch["known"], weights, batch["candidate_weights"][:, :, None])
+        rivals = false, batch["known"], batch["candidate_weights"][:, :, None]
+        false, known, false_weights = self._with_near(batch, queries, *rivals) if "near" in batch else rivals
+        loss = self._sampled(true, false, known, weights, false_weights)
         by_predicate = [self.model.comparison.pairs(each, answers[..., None, :]) for each in by_predicate]
         loss += self._false_predicates(batch, true, by_predicate, weights)
         if self.settings.loop_weight:  # loop_known [2, G, Q, 1]
             loops = self.model.comparison.pairs(queries, ends)[..., None]
-            loss += self.settings.loop_weight * self._sampled(true, loops, batch["loop_known"], weights, mass=(1.0, 1))
+            loss += self._sampled(true, loops, batch["loop_known"], self.settings.loop_weight * weights, mass=(1.0, 1))
         if mirrors:  # mirrors, mirror_known [2, G, Q]. A symmetric model cannot make them false, only rank them lower.
             behind = tf.nn.softplus(self.model.comparison.pairs(queries, *mirrors) - true)
             loss += self.settings.mirror_weight * tf.reduce_sum(tf.where(batch["mirror_known"], 0.0, weights) * behind)
         if self.settings.relation_weight:
             loss += self.settings.relation_weight * self._all_relations(ends, predicates, answers, weights)
         # Each end is the anchor of one query and the answer to the other.
-        loss += self._penalty(ends, tf.reduce_sum(weights, axis=0, keepdims=True)) + self._penalty(relations, weights)
-        return loss / math.prod(weights.shape)
+        loss += self._penalty(ends, tf.reduce_sum(weights, axis=0, keepdims=True))
+        return loss + self._relation_penalty(predicates, weights)
 
     def _per_triple(self, batch: Batch) -> tf.Tensor:
         """triples [B, 3], weights [B], false [B, K, 3], known [B, K]."""
@@ -69,14 +73,13 @@ class Objective:
         (queries,) = self._queries((anchors, relations))
         scores = self.model.comparison.pairs(queries, answers)
         true, false, *by_predicate = tf.split(scores, [part.shape[1] for part in parts], axis=-1)
-        weights = tf.stack([batch["weights"]] * scores.shape[0])
+        weights = tf.stack([batch["weights"] / scores.shape[0]] * scores.shape[0])
         loss = self._sampled(true, false, batch["known"], weights)
         loss += self._false_predicates(batch, true, by_predicate, weights)
         if self.settings.regularizer_weight:
             (ends,) = self._entities(tf.stack([triples[:, 0], triples[:, 2]]))
             loss += self._penalty(ends, tf.reduce_sum(weights, axis=0))
-            loss += self._penalty(self._relations(triples[:, 1]), weights)
-        return loss / math.prod(weights.shape)
+        return loss + self._relation_penalty(triples[:, 1], weights)
 
     def _grid(self, batch: Batch) -> tf.Tensor:
         """[G, Q]: anchors, relations, weights, uses. [G, C]: candidates, candidate_mask, candidate_uses. And known."""
@@ -89,18 +92,33 @@ class Objective:
             scores = self.model.comparison.grid(self._queries((anchors, relations))[0], candidates)
         mass = (self.settings.false_mass or 1) * scores.shape[-1] / self.entity_count
 
-        @fused
-        def by_row(scores: tf.Tensor, offset: tf.Tensor, known: tf.Tensor, counted: tf.Tensor) -> tf.Tensor:
+        @fused_loss
+        def total(
+            scores: tf.Tensor, offset: tf.Tensor, known: tf.Tensor, counted: tf.Tensor, weights: tf.Tensor
+        ) -> tf.Tensor:
             logits, true = _flat(scores) + offset, tf.cast(known, tf.float32) * counted
-            return row_losses(Rows(logits, _flat(true), logits, _flat(counted - true), mass), self.settings)
+            return self._summed(Rows(logits, _flat(true), logits, _flat(counted - true), mass), weights)
 
         weights, counted = batch["weights"], batch["candidate_mask"][:, None]
-        losses = by_row(scores, self.parameters.offset, known=batch["known"], counted=counted)
-        loss = tf.reduce_sum(tf.reshape(weights, [-1]) * losses)
+        loss = total(scores, self.parameters.offset, known=batch["known"], counted=counted, weights=weights)
         # A vector is penalised once for each true triple that it is part of.
-        loss += self._penalty(anchors, batch["uses"]) + self._penalty(relations, batch["uses"])
-        loss += self._penalty(candidates, batch["candidate_uses"])
-        return loss / math.prod(weights.shape)
+        uses, candidate_uses = (batch[name] / math.prod(weights.shape) for name in ("uses", "candidate_uses"))
+        loss += self._penalty(anchors, uses) + self._penalty(relations, uses)
+        return loss + self._penalty(candidates, candidate_uses)
+
+    def _with_near(
+        self, batch: Batch, queries: tf.Tensor, false: tf.Tensor, known: tf.Tensor, false_weights: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """The scores [2, G, Q, C] of shared candidates, and their masks, joined by near and near_known [2, G, Q, K].
+
+        The C still stand for all entities together, while each of the K stands for itself alone.
+        """
+        (near,) = self._entities(batch["near"])
+        scores = fused(self.model.comparison.pairs)(queries[..., None, :], near)
+        shared, own = false.shape[-1], scores.shape[-1]
+        shares = [false_weights / shared, tf.fill([*false_weights.shape[:-1], own], 1 / self.entity_count)]
+        joined = tf.concat([false, scores], -1), tf.concat([known, batch["near_known"]], -1)
+        return *joined, tf.concat(shares, -1) * (shared + own)
 
     def _false_predicates(
         self, batch: Batch, true: tf.Tensor, false: list[tf.Tensor], weights: tf.Tensor
@@ -133,17 +151,24 @@ class Objective:
         """
         weight, population = mass or (self.settings.false_mass or 1.0, self.entity_count)
 
-        @fused
-        def by_row(
-            true: tf.Tensor, false: tf.Tensor, offset: tf.Tensor, known: tf.Tensor, false_weights: tf.Tensor
+        @fused_loss
+        def total(
+            true: tf.Tensor,
+            false: tf.Tensor,
+            offset: tf.Tensor,
+            known: tf.Tensor,
+            counts: tf.Tensor,
+            weights: tf.Tensor,
         ) -> tf.Tensor:
             true = tf.reshape(true, [-1, 1]) + offset
-            mask = _flat(tf.broadcast_to(tf.where(known, 0.0, false_weights), false.shape))
+            mask = _flat(tf.broadcast_to(tf.where(known, 0.0, counts), false.shape))
             rows = Rows(true, tf.ones_like(true), _flat(false) + offset, mask, weight, population / false.shape[-1])
-            return row_losses(rows, self.settings)
+            return self._summed(rows, weights)
 
-        losses = by_row(true, false, self.parameters.offset, known=known, false_weights=false_weights)
-        return tf.reduce_sum(tf.reshape(weights, [-1]) * losses)
+        return total(true, false, self.parameters.offset, known=known, counts=false_weights, weights=weights)
+
+    def _summed(self, rows: Rows, weights: tf.Tensor) -> tf.Tensor:
+        return tf.reduce_sum(tf.reshape(weights, [-1]) * row_losses(rows, self.settings))
 
     def _entities(self, *ids: tf.Tensor) -> list[tf.Tensor]:
         """The vectors for each array of ids, from one lookup."""
@@ -152,8 +177,10 @@ class Objective:
 
     def _relations(self, predicates: tf.Tensor) -> tf.Tensor:
         """[...] -> [directions, ..., D]."""
-        ids = [predicates, predicates + self.relation_count] if self.settings.reciprocal else [predicates]
-        return self.parameters.relations.lookup(tf.stack(ids))
+        return self.parameters.relations.lookup(self._relation_ids(predicates))
+
+    def _relation_ids(self, predicates: tf.Tensor) -> tf.Tensor:
+        return tf.stack([predicates, predicates + self.relation_count] if self.settings.reciprocal else [predicates])
 
     def _queries(self, *pairs: tuple[tf.Tensor, tf.Tensor]) -> list[tf.Tensor]:
         """The model's queries, with dropout, for each (anchors, relations) whose leading axes broadcast.
@@ -174,6 +201,13 @@ class Objective:
             return 0.0
         penalties = tf.reshape(penalty(self.settings.regularizer, self.model, _flat(vectors)), vectors.shape[:-1])
         return self.settings.regularizer_weight * tf.reduce_sum(weights * penalties)
+
+    def _relation_penalty(self, predicates: tf.Tensor, weights: tf.Tensor) -> tf.Tensor | float:
+        """[...], [directions, ...]. A batch has far fewer relations than triples, so each is weighed once."""
+        ids, rows = self._relation_ids(predicates), self.relation_count * weights.shape[0]
+        uses = tf.math.unsorted_segment_sum(weights, ids, rows)
+        uses, used = tf.math.top_k(uses, min(rows, math.prod(ids.shape)))  # unlike tf.unique, this has a fixed shape
+        return self._penalty(self.parameters.relations.lookup(tf.where(uses > 0, used, used[0])), uses)
 
 
 def _flat(values: tf.Tensor) -> tf.Tensor:

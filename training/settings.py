@@ -68,6 +68,7 @@ class Settings:
     popular_share: float = _option(float, "false triples", "share of shared ones drawn by degree", bound=SHARE)
     check: bool = _option(bool, "false triples", "never use a training triple as a false one")
     predicate_negatives: int = _option(int, "false triples", "further false triples per triple, with a wrong predicate")
+    near_negatives: int = _option(int, "false triples", "further false triples per query, a few edges from its anchor")
     loop_weight: float = _option(float, "false triples", "weight of the hard false triples (s, p, s) and (o, p, o)")
     mirror_weight: float = _option(float, "false triples", "weight of a hard false (s, p, x), where (x, p, s) is true")
 
