@@ -19,6 +19,7 @@ from .training.stream import Block, Stream, in_rows, in_rows_by_group, in_steps,
 MOST_REDRAWS = 32  # of a false triple that proves to be known; one that still is gets no weight
 RELATIONS_PER_STEP = 4  # where candidates depend on the relation, and are shared within it
 WALK_LENGTHS = (3, 2, 3, 3)  # in turn. Walks turn back too, so they also end at the anchor and beside it
+CELLS_PER_WALK = 16  # that it counts as in the size of a block
 NAMES_IN_A_NOTICE = 3
 
 
@@ -190,7 +191,7 @@ class SharedStream(CorruptedStream):
         self._groups = batch_size // self._group_size
         group_count = int(np.ceil(counts / self._group_size).sum())
         self.steps_per_epoch = -(-group_count // self._groups)
-        self.cells_per_step = 2 * batch_size * self._negatives
+        self.cells_per_step = 2 * batch_size * max(self._negatives, CELLS_PER_WALK * (settings.near_negatives or 0))
         share = 0 if self._takes_all else settings.popular_share
         self._popular = PopularDraw(graph.train, len(graph.entities), share) if share else None
 

@@ -23,7 +23,7 @@ from .training.large_arrays import SCRATCH
 from .training.objectives import Batch, Objective
 from .training.optimizers import update
 from .training.parameters import Parameters
-from .training.settings import Settings
+from .training.settings import Settings, step_options
 from .training.state import LendState, State
 from .training.stream import Block, Stream
 from .training.task import ALONE, Task
@@ -58,7 +58,7 @@ def train(settings: Settings, graph: Graph, observer: Observer, task: Task = ALO
     except tf.estimator.NanLossDuringTrainingError as error:
         raise _diverged(settings) from error
     except tf.errors.ResourceExhaustedError as error:
-        raise KgembedError("the device ran out of memory: lower -bs, --negatives or -ed") from error
+        raise KgembedError(f"the device ran out of memory: lower {step_options(settings)}") from error
 
 
 def build_estimator(

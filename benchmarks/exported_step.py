@@ -49,32 +49,33 @@ def export(folder: Path, model: str, dataset: str) -> None:
     by_handle = {id(each.handle): each for parts in parameters.variables().values() for each in parts}
     inputs = [each.numpy() for each in [*tf.nest.flatten(batch), *(by_handle[id(handle)] for handle in captured)]]
     path = folder / f"{model}-{graph.name}"
-    path.with_suffix(".hlo").write_bytes(compiled.experimental_get_compiler_ir(batch)(stage="hlo_serialized"))
-    np.savez(path.with_suffix(".inputs.npz"), *inputs)
-    np.savez(path.with_suffix(".results.npz"), *tf.function(step, autograph=False)(batch))
+    path.mkdir(parents=True, exist_ok=True)
+    (path / "step.hlo").write_bytes(compiled.experimental_get_compiler_ir(batch)(stage="hlo_serialized"))
+    np.savez(path / "inputs.npz", *inputs)
+    np.savez(path / "results.npz", *tf.function(step, autograph=False)(batch))
 
 
 def run(path: Path) -> str:
     import jax
-    from jax._src.lib import _jax
+    from jax._src.lib import _jax  # JAX has no public way to read HLO
 
     device = jax.devices()[0]
-    module = _jax.mlir.hlo_to_stablehlo(path.read_bytes())
+    module = _jax.mlir.hlo_to_stablehlo((path / "step.hlo").read_bytes())
     program = device.client.compile_and_load(module, [device])
-    arrays, timings = list(np.load(path.with_suffix(".inputs.npz")).values()), []
+    arrays, timings = list(np.load(path / "inputs.npz").values()), []
     for _ in range(CALLS):
         # A call uses up the variables that it writes, which are ConvE's moving averages. They follow the results.
         inputs = jax.block_until_ready(jax.device_put(arrays, device, may_alias=False))
         start = time.perf_counter()
         found = jax.block_until_ready(program.execute(inputs))
         timings.append(time.perf_counter() - start)
-    loss, *gradients = np.load(path.with_suffix(".results.npz")).values()
+    loss, *gradients = np.load(path / "results.npz").values()
     differences = [
         np.linalg.norm(np.asarray(each) - theirs) for each, theirs in zip(found[1:], gradients, strict=False)
     ]
     error = np.linalg.norm(differences) / np.linalg.norm([np.linalg.norm(each) for each in gradients])
     cells = f"{abs(float(found[0]) / loss - 1):.0e} | {error:.0e} | {1000 * statistics.median(timings):.2f}"
-    return f"| {path.stem} | {device.device_kind} | {cells} |"
+    return f"| {path.name} | {device.device_kind} | {cells} |"
 
 
 def main() -> None:
@@ -84,12 +85,11 @@ def main() -> None:
     parser.add_argument("cells", nargs="*", metavar="MODEL:DATASET")
     arguments = parser.parse_args()
     if arguments.action == "export":
-        arguments.folder.mkdir(parents=True, exist_ok=True)
         for cell in arguments.cells:
             export(arguments.folder, *cell.split(":"))
     else:
         print("| Step | Device | Relative error of the loss | Of the gradients | Milliseconds |")
-        for path in sorted(arguments.folder.glob("*.hlo")):
+        for path in sorted(arguments.folder.iterdir()):
             print(run(path), flush=True)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..data.known import KnownTriples, both_directions
 from ..training.stream import in_rows, in_rows_by_group, unmarked
 
-SCORES_PER_CHUNK = 2**25
+SCORES_PER_CHUNK = 2**24
 FEWEST_QUERIES, MOST_QUERIES = 8, 1024
 
 Chunk = dict[str, np.ndarray]

@@ -10,7 +10,7 @@ from ..data.graph import Graph
 from ..errors import KgembedError
 from ..models.base import Model
 from ..training.parameters import LARGEST_SHARD, Parameters
-from ..training.settings import Settings
+from ..training.settings import Settings, step_options
 from ..training.task import Task
 
 FLOAT_BYTES = 4
@@ -38,11 +38,8 @@ def check_memory(graph: Graph, settings: Settings, task: Task) -> None:
         del needs["a step"]
     if sum(needs.values()) > (free := available_bytes()):
         parts = ", ".join(f"{_gigabytes(size)} for {part}" for part, size in needs.items())
-        remedy = (
-            "-bs, --negatives or -ed"
-            if max(needs, key=needs.__getitem__) == "a step"
-            else "-ed, or use several machines"
-        )
+        is_step = max(needs, key=needs.__getitem__) == "a step"
+        remedy = step_options(settings) if is_step else "-ed, or use several machines"
         raise KgembedError(
             f"this run needs about {_gigabytes(sum(needs.values()))} of memory ({parts}), "
             f"and {_gigabytes(free)} is free. Lower {remedy}"

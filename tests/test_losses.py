@@ -67,6 +67,19 @@ def test_keras_spellings():
     assert [loss_name(name) for name in ("Huber", "LogCosh", "KLDivergence")] == ["huber", "log_cosh", "kl_divergence"]
 
 
+@pytest.mark.parametrize("weight", [0.0, 1.0])
+def test_a_step_has_gradients_for_its_own_relations_alone(weight):
+    graph = random_graph()
+    settings = resolve_settings("DistMult", graph, {"dim": 4, "batch_size": 2, "shared": False})
+    batch = {name: array[0] for name, array in next(batch_stream(graph, settings).blocks()).items()}
+    batch["triples"][:, 1], batch["false"][..., 1], batch["weights"][:] = 2, 2, weight
+    parameters = Parameters(settings, graph)
+    with tf.GradientTape() as tape:
+        loss = Objective(parameters, graph)({name: tf.constant(array) for name, array in batch.items()})
+    (gradient,) = tape.gradient(loss, parameters.relations.shards)
+    assert set(gradient.indices.numpy()) == {2, 2 + len(graph.relations)}
+
+
 @pytest.mark.parametrize(
     "options",
     [

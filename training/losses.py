@@ -15,7 +15,7 @@ FAR_BELOW = -1e30  # a logit that takes no part in a softmax; −inf would make 
 class Rows:
     """Logits of T true and C false triples per row. The masks are 1 where a logit counts and 0 elsewhere.
 
-    After one of UNEVEN_DRAWS, `false_mask` holds the weights that make up for it.
+    After one of UNEVEN_DRAWS, `false_mask` holds the weight of each.
     """
 
     true: tf.Tensor  # [B, T]

@@ -21,8 +21,9 @@ class Objective:
         self.entity_count, self.relation_count = len(graph.trained_entities), len(graph.relations)
 
     def __call__(self, batch: Batch) -> tf.Tensor:
-        """The mean over the batch's rows."""
-        batch = batch | {"weights": batch["weights"] / math.prod(batch["weights"].shape)}
+        """The mean over the batch's rows. Dividing the weights, not the sum, spares a pass over the gradients."""
+        rows = math.prod(batch["weights"].shape)
+        batch = batch | {name: batch[name] / rows for name in batch.keys() & {"weights", "uses", "candidate_uses"}}
         if self.settings.training_mode != "1-to-1":
             return self._grid(batch)
         return self._shared(batch) if self.settings.shared else self._per_triple(batch)
@@ -40,8 +41,9 @@ class Objective:
         queries, *by_predicate = self._queries((ends, relations), *misnamed)
         true = self.model.comparison.pairs(queries, answers)
         false = self.model.comparison.grid(queries, candidates)
-        rivals = false, batch["known"], batch["candidate_weights"][:, :, None]
-        false, known, false_weights = self._with_near(batch, queries, *rivals) if "near" in batch else rivals
+        known, false_weights = batch["known"], batch["candidate_weights"][:, :, None]
+        if "near" in batch:
+            false, known, false_weights = self._with_near(batch, queries, false, known, false_weights)
         loss = self._sampled(true, false, known, weights, false_weights)
         by_predicate = [self.model.comparison.pairs(each, answers[..., None, :]) for each in by_predicate]
         loss += self._false_predicates(batch, true, by_predicate, weights)
@@ -102,16 +104,15 @@ class Objective:
         weights, counted = batch["weights"], batch["candidate_mask"][:, None]
         loss = total(scores, self.parameters.offset, known=batch["known"], counted=counted, weights=weights)
         # A vector is penalised once for each true triple that it is part of.
-        uses, candidate_uses = (batch[name] / math.prod(weights.shape) for name in ("uses", "candidate_uses"))
-        loss += self._penalty(anchors, uses) + self._penalty(relations, uses)
-        return loss + self._penalty(candidates, candidate_uses)
+        loss += self._penalty(anchors, batch["uses"]) + self._penalty(relations, batch["uses"])
+        return loss + self._penalty(candidates, batch["candidate_uses"])
 
     def _with_near(
         self, batch: Batch, queries: tf.Tensor, false: tf.Tensor, known: tf.Tensor, false_weights: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """The scores [2, G, Q, C] of shared candidates, and their masks, joined by near and near_known [2, G, Q, K].
 
-        The C still stand for all entities together, while each of the K stands for itself alone.
+        The C still stand for all entities together, and each of the K counts once more, as one entity.
         """
         (near,) = self._entities(batch["near"])
         scores = fused(self.model.comparison.pairs)(queries[..., None, :], near)
@@ -157,15 +158,15 @@ class Objective:
             false: tf.Tensor,
             offset: tf.Tensor,
             known: tf.Tensor,
-            counts: tf.Tensor,
+            false_weights: tf.Tensor,
             weights: tf.Tensor,
         ) -> tf.Tensor:
             true = tf.reshape(true, [-1, 1]) + offset
-            mask = _flat(tf.broadcast_to(tf.where(known, 0.0, counts), false.shape))
+            mask = _flat(tf.broadcast_to(tf.where(known, 0.0, false_weights), false.shape))
             rows = Rows(true, tf.ones_like(true), _flat(false) + offset, mask, weight, population / false.shape[-1])
             return self._summed(rows, weights)
 
-        return total(true, false, self.parameters.offset, known=known, counts=false_weights, weights=weights)
+        return total(true, false, self.parameters.offset, known=known, false_weights=false_weights, weights=weights)
 
     def _summed(self, rows: Rows, weights: tf.Tensor) -> tf.Tensor:
         return tf.reduce_sum(tf.reshape(weights, [-1]) * row_losses(rows, self.settings))
@@ -203,11 +204,15 @@ class Objective:
         return self.settings.regularizer_weight * tf.reduce_sum(weights * penalties)
 
     def _relation_penalty(self, predicates: tf.Tensor, weights: tf.Tensor) -> tf.Tensor | float:
-        """[...], [directions, ...]. A batch has far fewer relations than triples, so each is weighed once."""
-        ids, rows = self._relation_ids(predicates), self.relation_count * weights.shape[0]
-        uses = tf.math.unsorted_segment_sum(weights, ids, rows)
-        uses, used = tf.math.top_k(uses, min(rows, math.prod(ids.shape)))  # unlike tf.unique, this has a fixed shape
-        return self._penalty(self.parameters.relations.lookup(tf.where(uses > 0, used, used[0])), uses)
+        """Σ weights · penalty(relation), for predicates [...] and weights [directions, ...].
+
+        A batch has far fewer relations than triples, so each is taken once, with the sum of its weights.
+        """
+        ids, rows = tf.reshape(self._relation_ids(predicates), [-1]), self.relation_count * weights.shape[0]
+        sums = tf.math.unsorted_segment_sum(tf.reshape(weights, [-1]), ids, rows)
+        uses, heaviest = tf.math.top_k(sums, min(rows, ids.shape[0]))  # unlike tf.unique, this has a fixed shape
+        used = tf.where(uses > 0, heaviest, ids[0])  # Adam would move any row that is looked up
+        return self._penalty(self.parameters.relations.lookup(used), uses)
 
 
 def _flat(values: tf.Tensor) -> tf.Tensor:

@@ -119,6 +119,11 @@ OPTIONS: dict[str, Option] = {each.name: each.metadata["option"] for each in fie
 MODEL_OPTIONS = ("norm", "spectral_steps", "width", "height", "feature_dropout", "hidden_dropout")
 
 
+def step_options(settings: Settings) -> str:
+    """Those that make a step smaller."""
+    return f"-bs, --negatives{', --near-negatives' * bool(settings.near_negatives)} or -ed"
+
+
 def check_options(given: dict[str, Any]) -> dict[str, Any]:
     """The options in their proper spelling and type. None stands for an option that was not given."""
     spelled = {choose("option", name, OPTIONS): value for name, value in given.items() if value is not None}
