@@ -150,6 +150,15 @@ def subject_shares(graph: Graph) -> np.ndarray:
     return objects / np.maximum(objects + subjects, 1)
 
 
+def query_weights(graph: Graph, power: float) -> np.ndarray:
+    """(degree of the answer / answers to the query) ^ power, with a mean of 1: [2, train], for objects and subjects."""
+    anchors, relations, answers = both_directions(graph.train, len(graph.relations)).reshape(-1, 3).T
+    keys = anchors.astype(np.int64) * 2 * len(graph.relations) + relations
+    _, queries, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    weights = (np.bincount(answers)[answers] / counts[queries]) ** power
+    return (weights / weights.mean()).astype(np.float32).reshape(2, -1)
+
+
 def corrupted_stream(graph: Graph, settings: Settings) -> Stream:
     if settings.false_mode == "fromfile":
         return FromFileStream(graph, settings)
@@ -194,6 +203,7 @@ class SharedStream(CorruptedStream):
         self.cells_per_step = 2 * batch_size * max(self._negatives, CELLS_PER_WALK * (settings.near_negatives or 0))
         share = 0 if self._takes_all else settings.popular_share
         self._popular = PopularDraw(graph.train, len(graph.entities), share) if share else None
+        self._query_weights = query_weights(graph, settings.degree_power) if settings.degree_power else None
 
     def plan(self, random: np.random.Generator) -> np.ndarray:
         order = random.permutation(len(self.graph.train))
@@ -224,6 +234,8 @@ class SharedStream(CorruptedStream):
         if self.mode.subject_shares is not None:
             shares = self.mode.subject_shares[triples[..., 1]]
             weights *= 2 * np.stack([1 - shares, shares], axis=1)
+        if self._query_weights is not None:
+            weights *= self._query_weights[:, unmarked(plan)].swapaxes(0, 1)
         return (
             {
                 "triples": triples,

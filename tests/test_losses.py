@@ -87,6 +87,7 @@ def test_a_step_has_gradients_for_its_own_relations_alone(weight):
         {"negatives": 5, "false_mode": "domain"},
         {"negatives": 5, "mirror_weight": 0.4},
         {"negatives": 5, "near_negatives": 4, "popular_share": 0.5},
+        {"negatives": 5, "near_negatives": 4, "near_weight": 2.5, "degree_power": 0.5},
         {"negatives": 5, "batch_size": 2},
         {"negatives": 5, "popular_share": 0.5, "loop_weight": 0.3, "relation_weight": 0.7, "predicate_negatives": 2},
         {"negatives": 2, "reciprocal": False},
@@ -94,28 +95,37 @@ def test_a_step_has_gradients_for_its_own_relations_alone(weight):
         {"negatives": 2, "shared": False},
         {"training_mode": "1-to-N"},
         {"training_mode": "N-to-1"},
+        {"training_mode": "N-to-1", "reciprocal": True},
     ],
     ids=str,
 )
-def test_a_steps_objective(options):
+@pytest.mark.parametrize("regularizer", ["l2", "dura"])
+def test_a_steps_objective(options, regularizer):
     graph = random_graph()
-    common = {"dim": 6, "batch_size": 16, "init_scale": 1.0, "false_mass": 3.0, "regularizer": "l2"}
+    common = {"dim": 6, "batch_size": 16, "init_scale": 1.0, "false_mass": 3.0, "regularizer": regularizer}
     settings = resolve_settings("TransE", graph, common | {"loss": "bce", "regularizer_weight": 0.1} | options)
     batch = {name: array[-1] for name, array in next(batch_stream(graph, settings).blocks()).items()}
     parameters = Parameters(settings, graph)
     entities, relations = parameters.entities.whole().numpy(), parameters.relations.whole().numpy()
 
-    def logit(s, p, o):
+    def vectors(s, p, o):
         s, p, o = (o, p - 3, s) if p >= len(relations) else (s, p, o)
-        return 5 - np.log(3) - np.linalg.norm(entities[s] + relations[p] - entities[o])
+        return entities[s], relations[p], entities[o]
+
+    def logit(*triple):
+        s, p, o = vectors(*triple)
+        return 5 - np.log(3) - np.linalg.norm(s + p - o)
+
+    def squares(*triple):
+        s, p, o = vectors(*triple)
+        return s @ s + p @ p + o @ o if regularizer == "l2" else (s @ s + o @ o) / 2 + 3 * (s + p) @ (s + p)
 
     def cross_entropy(true, false, weights):
         false_part = np.sum(weights * log_expit([-logit(*triple) for triple in false]))
         return -sum(log_expit(logit(*triple)) for triple in true) - false_part
 
     def row(true, false, slots, weights=1):
-        squares = sum(np.sum(entities[[s, o]] ** 2) + np.sum(relations[p % len(relations)] ** 2) for s, p, o in true)
-        return cross_entropy(true, false, 3 / slots * weights) + 0.1 * squares
+        return cross_entropy(true, false, 3 / slots * weights) + 0.1 * sum(squares(*triple) for triple in true)
 
     def false_predicates(place, side):
         if "predicates" not in batch:
@@ -144,7 +154,7 @@ def test_a_steps_objective(options):
             loss = row([true], false, 5, batch["candidate_weights"][place[:2]][~known])
             if settings.near_negatives:
                 near = [(s, p, each) for each in batch["near"][place][~batch["near_known"][place]]]
-                loss += cross_entropy([], near, 3 / len(graph.trained_entities))
+                loss += cross_entropy([], near, 3 * settings.near_weight / len(graph.trained_entities))
             loss += false_predicates(place[1:], place[0])
             loops = [] if graph.known("train").contains(np.array([s, p, s])) else [(s, p, s)]
             loss += settings.loop_weight * cross_entropy([true], loops, 1)

@@ -204,6 +204,22 @@ def test_near_false_answers_are_all_those_within_three_edges_and_count_once(chec
     assert found[1, "g", "h"] == set("efh")
 
 
+def test_a_query_weighs_by_its_answers_degree_over_its_number_of_answers():
+    graph = graph_of(["a likes hub", "b likes hub", "c likes hub", "a likes b", "hub knows a"])
+    found = {
+        (side, " ".join(*graph.decode(batch["triples"][group, row][None]))): weight
+        for batch in batches(graph, degree_power=0.5, batch_size=2)
+        for (side, group, row), weight in np.ndenumerate(batch["weights"])
+        if weight
+    }
+    ratios = {"a likes hub": (4 / 2, 3 / 3), "b likes hub": (4, 2 / 3), "c likes hub": (4, 1 / 3)}
+    ratios |= {"a likes b": (2 / 2, 3), "hub knows a": (3, 4)}
+    mean = np.sqrt(list(ratios.values())).mean()
+    assert found == pytest.approx(
+        {(side, t): both[side] ** 0.5 / mean for t, both in ratios.items() for side in (0, 1)}
+    )
+
+
 def test_false_predicates_differ_and_are_checked():
     graph = random_graph()
     train = set(map(tuple, graph.train))

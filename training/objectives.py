@@ -10,7 +10,7 @@ from ..backend import fused, fused_loss, tf
 from ..data.graph import Graph
 from .losses import Rows, row_losses
 from .parameters import Parameters
-from .regularizers import penalty
+from .regularizers import DURA_PARTS, PARTS, penalty
 
 Batch = dict[str, tf.Tensor]
 
@@ -19,6 +19,8 @@ class Objective:
     def __init__(self, parameters: Parameters, graph: Graph) -> None:
         self.parameters, self.model, self.settings = parameters, parameters.model, parameters.settings
         self.entity_count, self.relation_count = len(graph.trained_entities), len(graph.relations)
+        parts = DURA_PARTS if self.settings.regularizer == "dura" else PARTS
+        self._penalty_weights = {part: share * (self.settings.regularizer_weight or 0) for part, share in parts.items()}
 
     def __call__(self, batch: Batch) -> tf.Tensor:
         """The mean over the batch's rows. Dividing the weights, not the sum, spares a pass over the gradients."""
@@ -56,8 +58,8 @@ class Objective:
         if self.settings.relation_weight:
             loss += self.settings.relation_weight * self._all_relations(ends, predicates, answers, weights)
         # Each end is the anchor of one query and the answer to the other.
-        loss += self._penalty(ends, tf.reduce_sum(weights, axis=0, keepdims=True))
-        return loss + self._relation_penalty(predicates, weights)
+        loss += self._penalty("entity", ends, tf.reduce_sum(weights, axis=0, keepdims=True))
+        return loss + self._penalty("query", queries, weights) + self._relation_penalty(predicates, weights)
 
     def _per_triple(self, batch: Batch) -> tf.Tensor:
         """triples [B, 3], weights [B], false [B, K, 3], known [B, K]."""
@@ -80,7 +82,8 @@ class Objective:
         loss += self._false_predicates(batch, true, by_predicate, weights)
         if self.settings.regularizer_weight:
             (ends,) = self._entities(tf.stack([triples[:, 0], triples[:, 2]]))
-            loss += self._penalty(ends, tf.reduce_sum(weights, axis=0))
+            loss += self._penalty("entity", ends, tf.reduce_sum(weights, axis=0))
+            loss += self._penalty("query", queries[:, :, 0], weights)
         return loss + self._relation_penalty(triples[:, 1], weights)
 
     def _grid(self, batch: Batch) -> tf.Tensor:
@@ -88,10 +91,12 @@ class Objective:
         anchors, candidates = self._entities(batch["anchors"], batch["candidates"])
         if self.settings.training_mode == "N-to-1" and not self.settings.reciprocal:
             relations = self.parameters.relations.lookup(batch["relations"] - self.relation_count)
-            scores = self.model.comparison.grid(anchors, *self._queries((candidates, relations[:, :1])))
+            (queries,), query_uses = self._queries((candidates, relations[:, :1])), batch["candidate_uses"]
+            scores = self.model.comparison.grid(anchors, queries)
         else:
             relations = self.parameters.relations.lookup(batch["relations"])
-            scores = self.model.comparison.grid(self._queries((anchors, relations))[0], candidates)
+            (queries,), query_uses = self._queries((anchors, relations)), batch["uses"]
+            scores = self.model.comparison.grid(queries, candidates)
         mass = (self.settings.false_mass or 1) * scores.shape[-1] / self.entity_count
 
         @fused_loss
@@ -104,20 +109,22 @@ class Objective:
         weights, counted = batch["weights"], batch["candidate_mask"][:, None]
         loss = total(scores, self.parameters.offset, known=batch["known"], counted=counted, weights=weights)
         # A vector is penalised once for each true triple that it is part of.
-        loss += self._penalty(anchors, batch["uses"]) + self._penalty(relations, batch["uses"])
-        return loss + self._penalty(candidates, batch["candidate_uses"])
+        loss += self._penalty("entity", anchors, batch["uses"]) + self._penalty("relation", relations, batch["uses"])
+        loss += self._penalty("entity", candidates, batch["candidate_uses"])
+        return loss + self._penalty("query", queries, query_uses)
 
     def _with_near(
         self, batch: Batch, queries: tf.Tensor, false: tf.Tensor, known: tf.Tensor, false_weights: tf.Tensor
     ) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """The scores [2, G, Q, C] of shared candidates, and their masks, joined by near and near_known [2, G, Q, K].
 
-        The C still stand for all entities together, and each of the K counts once more, as one entity.
+        The C still stand for all entities together, and each of the K counts once more, as `near_weight` entities.
         """
         (near,) = self._entities(batch["near"])
         scores = fused(self.model.comparison.pairs)(queries[..., None, :], near)
         shared, own = false.shape[-1], scores.shape[-1]
-        shares = [false_weights / shared, tf.fill([*false_weights.shape[:-1], own], 1 / self.entity_count)]
+        share = self.settings.near_weight / self.entity_count
+        shares = [false_weights / shared, tf.fill([*false_weights.shape[:-1], own], share)]
         joined = tf.concat([false, scores], -1), tf.concat([known, batch["near_known"]], -1)
         return *joined, tf.concat(shares, -1) * (shared + own)
 
@@ -197,11 +204,11 @@ class Objective:
         )
         return _in_shapes(self.model.query(*(self.model.dropout(x, self.settings.dropout) for x in inputs)), shapes)
 
-    def _penalty(self, vectors: tf.Tensor, weights: tf.Tensor) -> tf.Tensor | float:
-        if not self.settings.regularizer_weight:
+    def _penalty(self, part: str, vectors: tf.Tensor, weights: tf.Tensor) -> tf.Tensor | float:
+        if not self._penalty_weights[part]:
             return 0.0
         penalties = tf.reshape(penalty(self.settings.regularizer, self.model, _flat(vectors)), vectors.shape[:-1])
-        return self.settings.regularizer_weight * tf.reduce_sum(weights * penalties)
+        return self._penalty_weights[part] * tf.reduce_sum(weights * penalties)
 
     def _relation_penalty(self, predicates: tf.Tensor, weights: tf.Tensor) -> tf.Tensor | float:
         """Σ weights · penalty(relation), for predicates [...] and weights [directions, ...].
@@ -212,7 +219,7 @@ class Objective:
         sums = tf.math.unsorted_segment_sum(tf.reshape(weights, [-1]), ids, rows)
         uses, heaviest = tf.math.top_k(sums, min(rows, ids.shape[0]))  # unlike tf.unique, this has a fixed shape
         used = tf.where(uses > 0, heaviest, ids[0])  # Adam would move any row that is looked up
-        return self._penalty(self.parameters.relations.lookup(used), uses)
+        return self._penalty("relation", self.parameters.relations.lookup(used), uses)
 
 
 def _flat(values: tf.Tensor) -> tf.Tensor:

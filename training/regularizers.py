@@ -4,13 +4,16 @@ from ..backend import tf
 from ..models.base import Model
 
 MAX_NORM = 2.0  # as in Keras
+# What a true triple's vectors weigh in the penalty. DURA (Zhang et al. 2020) holds back a query, not its relation.
+PARTS = {"entity": 1.0, "relation": 1.0, "query": 0.0}
+DURA_PARTS = {"entity": 0.5, "relation": 0.0, "query": 3.0}
 
 
 def penalty(name: str, model: Model, vectors: tf.Tensor) -> tf.Tensor:
     """[B, D] -> [B]. N3 is Σ |x|³ over the model's factors (Lacroix et al. 2018); the others weigh coordinates."""
     if name == "n3":
         return tf.reduce_sum(_cubed_root(model.squared_moduli(vectors)), axis=-1)
-    terms = {"l1": [tf.abs], "l2": [tf.square], "l1_l2": [tf.abs, tf.square]}[name]
+    terms = {"l1": [tf.abs], "l2": [tf.square], "dura": [tf.square], "l1_l2": [tf.abs, tf.square]}[name]
     return tf.reduce_sum(tf.add_n([term(vectors) for term in terms]), axis=-1)
 
 

@@ -69,6 +69,7 @@ class Settings:
     check: bool = _option(bool, "false triples", "never use a training triple as a false one")
     predicate_negatives: int = _option(int, "false triples", "further false triples per triple, with a wrong predicate")
     near_negatives: int = _option(int, "false triples", "further false triples per query, a few edges from its anchor")
+    near_weight: float = _option(float, "false triples", "how many entities each of those counts as", bound=POSITIVE)
     loop_weight: float = _option(float, "false triples", "weight of the hard false triples (s, p, s) and (o, p, o)")
     mirror_weight: float = _option(float, "false triples", "weight of a hard false (s, p, x), where (x, p, s) is true")
 
@@ -82,12 +83,15 @@ class Settings:
     relation_weight: float = _option(
         float, "loss", "weight of a softmax that tells a triple's relation from all others"
     )
+    degree_power: float = _option(
+        float, "loss", "weigh a query by this power of its answer's degree over its number of answers", bound=SHARE
+    )
     regularizer: str = _option(
         str,
         "loss",
         "penalty on a true triple's vectors",
         ("-regularizer",),
-        ("l1", "l2", "l1_l2", "n3", "none"),
+        ("l1", "l2", "l1_l2", "n3", "dura", "none"),
     )
     regularizer_weight: float = _option(float, "loss", "weight of that penalty")
     dropout: float = _option(float, "loss", "dropout of a query's subject and relation", ("-drop",), bound=SHARE)
