@@ -15,8 +15,10 @@ ADAM_DECAYS, ADAM_EPSILON = (0.9, 0.999), 1e-8
 Basis = Callable[[tf.Tensor], tf.Tensor]  # see `Model.step_basis`
 
 
-def update(parameters: Parameters, loss: tf.Tensor, rows: int, step: tf.Tensor) -> tf.Operation:
-    """One step down the gradient of `loss`, a mean over `rows`, then the constraint."""
+def optimizer_groups(
+    parameters: Parameters, rows: int, step: tf.Tensor
+) -> list[tuple[tf.compat.v1.train.Optimizer, list[tf.Variable]]]:
+    """Each optimiser with its variables, for a loss that is a mean over `rows`."""
     settings = parameters.settings
     tables = [*parameters.entities.shards, *parameters.relations.shards]
     groups = [
@@ -25,6 +27,12 @@ def update(parameters: Parameters, loss: tf.Tensor, rows: int, step: tf.Tensor) 
     ]
     if network := list(parameters.model.trainable_variables):
         groups.append((tf.compat.v1.train.AdamOptimizer(settings.network_learning_rate), network))
+    return groups
+
+
+def update(parameters: Parameters, loss: tf.Tensor, rows: int, step: tf.Tensor) -> tf.Operation:
+    """One step down the gradient of `loss`, a mean over `rows`, then the constraint."""
+    settings, groups = parameters.settings, optimizer_groups(parameters, rows, step)
     variables = [variable for _, group in groups for variable in group]
     gradients = dict(zip((variable.ref() for variable in variables), tf.gradients(loss, variables), strict=True))
     # Variables are updated in place, so nothing may be written while a gradient still reads them.

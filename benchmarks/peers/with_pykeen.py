@@ -7,6 +7,7 @@ from pykeen.regularizers import LpRegularizer
 from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop
 from pykeen.training.callbacks import TrainingCallback
 from pykeen.triples import CoreTriplesFactory
+from pykeen.utils import resolve_device
 
 job = Job()
 
@@ -27,7 +28,7 @@ else:  # 1-N with cross-entropy and small initial vectors, which is what wins wi
     options |= {"loss": "crossentropy", "entity_initializer": lambda x: torch.nn.init.normal_(x, **small)}
     options |= {"relation_initializer": options["entity_initializer"], "regularizer": LpRegularizer}
     options |= {"regularizer_kwargs": {"weight": 0.01, "p": 3, "normalize": True}}
-model = model_resolver.make(job.model, triples_factory=triples, **options)
+model = model_resolver.make(job.model, triples_factory=triples, **options).to(resolve_device())
 loop = (SLCWATrainingLoop if job.classic else LCWATrainingLoop)(
     model=model,
     triples_factory=triples,
