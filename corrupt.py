@@ -203,6 +203,8 @@ class SharedStream(CorruptedStream):
         self.cells_per_step = 2 * batch_size * max(self._negatives, CELLS_PER_WALK * (settings.near_negatives or 0))
         share = 0 if self._takes_all else settings.popular_share
         self._popular = PopularDraw(graph.train, len(graph.entities), share) if share else None
+        if settings.near_weight not in (None, 1) and not settings.near_negatives:
+            log.warning("--near-weight has no effect, since there are no --near-negatives")
         self._query_weights = query_weights(graph, settings.degree_power) if settings.degree_power else None
 
     def plan(self, random: np.random.Generator) -> np.ndarray:

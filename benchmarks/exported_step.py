@@ -5,6 +5,7 @@ python3 benchmarks/exported_step.py run FOLDER [--pykeen PYTHON]                
 
 `export` writes the step as XLA's HLO, an epoch's batches, and the losses that the Estimator gets from them here.
 `run` prints how far its losses are from those, and the seconds of an epoch: in the classic regime, beside PyKEEN's.
+The Estimator samples on a thread of its own, so the ratio counts the longer of the epoch and of its sampling here.
 
 XLA draws other dropout masks, so dropout is off. It lacks the sparse Adagrad, so the update passes over whole tables,
 which gives the same result, and HolE takes no spectral steps.
@@ -125,7 +126,7 @@ def run(path: Path, pykeen: str | None) -> str:
     cells += [f"{ours:.3f}", f"{facts['sampling']:.3f}"]
     if pykeen and (path / "triples.npz").exists():
         theirs = pykeen_epoch(pykeen, facts["model"], path / "triples.npz")
-        cells += [f"{theirs:.3f}", f"{theirs / ours:.1f}×"]
+        cells += [f"{theirs:.3f}", f"{theirs / max(ours, facts['sampling']):.1f}×"]
     return f"| {' | '.join(cells)} |"
 
 

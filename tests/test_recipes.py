@@ -51,6 +51,20 @@ def test_a_whole_recipe_has_off_what_it_lacks(kinship):
     assert resolve_settings("DistMult", kinship, {"recipe": "whole.toml"}).as_dict() == whole | {"mirror_weight": 0}
 
 
+def test_near_negatives_and_their_weight_may_come_from_different_places(kinship):
+    Path("mine.toml").write_text("near_weight = 2.0\n")
+    settings = resolve_settings("ComplEx", kinship, {"recipe": "mine.toml", "near_negatives": 4})
+    assert (settings.near_negatives, settings.near_weight) == (4, 2)
+    space = Space.build("ComplEx", kinship, {}, {"near_weight": (0.5, 4), "near_negatives": [0, 8]})
+    assert space.settings({"near_weight": 3, "near_negatives": 0}).near_weight == 3
+    with pytest.raises(UsageError, match="--near-weight does not apply: the margin loss"):
+        resolve_settings("ComplEx", kinship, {"near_weight": 2, "loss": "margin"})
+
+
+def test_a_near_weight_without_near_negatives_gets_a_warning(cli):
+    assert "--near-weight has no effect" in cli("ComplEx", "nations", "-t", 1, "-ed", 4, "--near-weight", 2).err
+
+
 def test_a_search_over_a_setting_that_cannot_apply_is_refused_though_it_starts_at_off(kinship):
     with pytest.raises(UsageError, match="--relation-weight does not apply"):
         Space.build("ConvE", kinship, {}, {"relation_weight": (0, 1)})

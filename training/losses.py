@@ -72,7 +72,7 @@ def self_adversarial(rows: Rows, settings: Settings) -> tf.Tensor:
 
 
 OWN_LOSSES = {loss.__name__: loss for loss in (binary_crossentropy, softmax, margin, self_adversarial)}
-UNEVEN_DRAWS = ("popular_share", "near_negatives")  # they need a loss that weighs each false triple
+UNEVEN_DRAWS = ("popular_share", "near_negatives", "near_weight")  # they need a loss that weighs each false triple
 LOSS_OPTIONS = ("false_mass", "label_smoothing", "margin", "temperature", *UNEVEN_DRAWS)
 
 # Keras losses that judge a row as a whole; the rest judge each triple alone.

@@ -15,9 +15,11 @@ MODEST_ENTITY_COUNT, LARGE_ENTITY_COUNT = 5_000, 150_000
 SPARSE_TRIPLES_PER_ENTITY = 8
 # A split that would take more scores than this to rank is sampled. On two cores that is 15 s, and about an hour.
 MOST_SCORES, SMALLEST_SAMPLE = {"valid": 4 * 10**9, "test": 10**12}, 500
-SHARED_OPTIONS = ("degree_power", "loop_weight", "mirror_weight", "near_negatives", "popular_share", "relation_weight")
+SHARED_OPTIONS = dict.fromkeys(  # each with the value at which it does nothing
+    ("degree_power", "loop_weight", "mirror_weight", "near_negatives", "popular_share", "relation_weight"), 0
+) | {"near_weight": 1}
 # A run that lacks one of these, because it did not apply or did not exist yet, had it off.
-OFF = {"average": False, "spectral_steps": False} | dict.fromkeys(SHARED_OPTIONS, 0)
+OFF = {"average": False, "spectral_steps": False} | SHARED_OPTIONS
 # A recipe file with all of these holds the whole of a run's settings, as those that `tune` writes do.
 IN_A_WHOLE_RECIPE = {"preset", "seed", "init_scale", "training_mode", "constraint", "filtered"}
 # These describe any run that lacks the setting. (To name a training mode by position, one must name a false mode.)
@@ -126,8 +128,6 @@ def _inapplicable(model: str, values: dict[str, Any]) -> dict[str, str]:
         reasons |= dict.fromkeys(SHARED_OPTIONS, "it needs shared negatives")
     if values["false_mode"] not in ("random", "bernoulli"):
         reasons |= dict.fromkeys(UNEVEN_DRAWS, f"false mode {values['false_mode']} does not draw from all entities")
-    if not values["near_negatives"] or "near_negatives" in reasons or values["training_mode"] != "1-to-1":
-        reasons["near_weight"] = "there are no --near-negatives"
     if not model_class(model).has_relation_query():
         reasons["relation_weight"] = f"{model} cannot score all relations at once; see --predicate-negatives"
     if values["training_mode"] != "1-to-1":

@@ -25,6 +25,7 @@ Bound = tuple[str, Callable[[float], bool]]
 POSITIVE: Bound = ("above 0", lambda value: value > 0)
 NOT_NEGATIVE: Bound = ("at least 0", lambda value: value >= 0)
 SHARE: Bound = ("at least 0 and below 1", lambda value: 0 <= value < 1)
+UP_TO_ONE: Bound = ("from 0 to 1", lambda value: 0 <= value <= 1)
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Settings:
         float, "loss", "weight of a softmax that tells a triple's relation from all others"
     )
     degree_power: float = _option(
-        float, "loss", "weigh a query by this power of its answer's degree over its number of answers", bound=SHARE
+        float, "loss", "weigh a query by this power of its answer's degree over its number of answers", bound=UP_TO_ONE
     )
     regularizer: str = _option(
         str,
