@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version: "3.15"
           cache: pip
       - name: Let the cluster test make its own network namespace
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
