@@ -24,6 +24,7 @@ class Model(tf.Module):
     has_network = False  # whether it holds variables, which Adam trains at the network learning rate
     # An orthogonal map [B, D] -> [B, D] that is its own inverse, in whose basis the optimiser adapts its steps
     step_basis: Callable[[tf.Tensor], tf.Tensor] | None = None
+    factor_scale = 1.0  # the length of the factors that regularisers weigh, over that of their vector
     hidden_width = 0  # numbers that a query passes through, for the estimate of a step's memory
 
     def __init__(self, dim: int) -> None:

@@ -12,6 +12,7 @@ class HolE(Model):
         super().__init__(dim)
         # Each frequency is a factor of its own. Steps that adapt to coordinates leave the weak ones behind.
         self.step_basis = hartley if spectral_steps else None
+        self.factor_scale = (dim / 2) ** (1 / 6)
 
     def query(self, subject: tf.Tensor, relation: tf.Tensor) -> tf.Tensor:
         """p · (s ⋆ o) = (s ∗ p) · o, so one circular convolution serves every candidate o."""

@@ -13,7 +13,7 @@ from kgembed.models.hole import HolE
 from kgembed.models.layers import BatchNorm, Dropout
 from kgembed.models.scorer import Scorer
 from kgembed.models.transe import TransE
-from kgembed.training.regularizers import penalty
+from kgembed.training.regularizers import penalty, penalty_shares
 
 
 def vectors(*widths, count=5):
@@ -113,6 +113,18 @@ def test_dropout_follows_its_rate_and_its_seed():
 def test_penalties(name, model, terms):
     (x,) = vectors(8)
     np.testing.assert_allclose(penalty(name, model, tf.constant(x)), terms(x).sum(axis=1), rtol=1e-4)
+
+
+def test_holes_dura_is_that_of_the_complex_with_the_same_scores():
+    def score_and_penalty(model, s, p, o):
+        shares = penalty_shares("dura", model)
+        squares = [penalty("dura", model, each) for each in (s, o, model.query(s, p))]
+        return model.score(s, p, o), shares["entity"] * (squares[0] + squares[1]) + shares["query"] * squares[2]
+
+    factors = vectors(8, 8, 8)
+    spectra = [np.pad(as_complex(x), [(0, 0), (1, 1)]) * 5 ** (1 / 3) for x in factors]  # no real frequencies
+    of_hole = score_and_penalty(HolE(10), *(tf.constant(np.fft.irfft(x), tf.float32) for x in spectra))
+    np.testing.assert_allclose(of_hole, score_and_penalty(ComplEx(8), *map(tf.constant, factors)), rtol=1e-3)
 
 
 @pytest.mark.parametrize("dim", [1, 7, 12])

@@ -10,7 +10,7 @@ from ..backend import fused, fused_loss, tf
 from ..data.graph import Graph
 from .losses import Rows, row_losses
 from .parameters import Parameters
-from .regularizers import DURA_PARTS, PARTS, penalty
+from .regularizers import penalty, penalty_shares
 
 Batch = dict[str, tf.Tensor]
 
@@ -19,8 +19,8 @@ class Objective:
     def __init__(self, parameters: Parameters, graph: Graph) -> None:
         self.parameters, self.model, self.settings = parameters, parameters.model, parameters.settings
         self.entity_count, self.relation_count = len(graph.trained_entities), len(graph.relations)
-        parts = DURA_PARTS if self.settings.regularizer == "dura" else PARTS
-        self._penalty_weights = {part: share * (self.settings.regularizer_weight or 0) for part, share in parts.items()}
+        weight, shares = self.settings.regularizer_weight or 0, penalty_shares(self.settings.regularizer, self.model)
+        self._penalty_weights = {part: weight * share for part, share in shares.items()}
 
     def __call__(self, batch: Batch) -> tf.Tensor:
         """The mean over the batch's rows. Dividing the weights, not the sum, spares a pass over the gradients."""

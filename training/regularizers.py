@@ -4,9 +4,13 @@ from ..backend import tf
 from ..models.base import Model
 
 MAX_NORM = 2.0  # as in Keras
-# What a true triple's vectors weigh in the penalty. DURA (Zhang et al. 2020) holds back a query, not its relation.
-PARTS = {"entity": 1.0, "relation": 1.0, "query": 0.0}
-DURA_PARTS = {"entity": 0.5, "relation": 0.0, "query": 3.0}
+
+
+def penalty_shares(name: str, model: Model) -> dict[str, float]:
+    """What a true triple's vectors weigh in the penalty. DURA (Zhang et al. 2020) takes its query for its relation."""
+    if name == "dura":
+        return {"entity": 0.5 * model.factor_scale**2, "relation": 0.0, "query": 3 / model.factor_scale**2}
+    return {"entity": 1.0, "relation": 1.0, "query": 0.0}
 
 
 def penalty(name: str, model: Model, vectors: tf.Tensor) -> tf.Tensor:
